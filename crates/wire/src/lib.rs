@@ -1,0 +1,1 @@
+//! The MCP wire formats, with no I/O.

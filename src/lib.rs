@@ -1,0 +1,1 @@
+//! Hostward is an MCP host runtime.
