@@ -1,0 +1,6 @@
+//! The wire formats, from outside.
+#![allow(clippy::unwrap_used, clippy::panic, reason = "a test fails by panicking")]
+
+mod framing;
+mod headers;
+mod messages;
