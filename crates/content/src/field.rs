@@ -1,0 +1,148 @@
+use std::str::FromStr;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use regex_syntax::hir::{Class, Hir, HirKind};
+use serde_json::Value;
+
+use crate::{RuleError, TargetKind};
+
+/// What the model gets of one kept field.
+#[derive(Debug, Clone)]
+pub enum FieldRule {
+    /// A JSON number, with every digit.
+    Number,
+    /// `true` or `false`.
+    Boolean,
+    /// An ISO 8601 date, with or without a time.
+    Date,
+    /// One of these strings, numbers or booleans. [`FieldRule::one_of`] checks the list.
+    OneOf(Vec<Value>),
+    /// A string that matches as a whole.
+    Pattern(Pattern),
+    /// A third party's address or name in a strict format.
+    Token(TargetKind),
+    /// Cleaned text.
+    Text,
+    /// Cleaned text of at most this many characters.
+    MaxChars(usize),
+    /// An opaque reference to the value.
+    Handle,
+}
+
+impl FieldRule {
+    /// The rule `{ one_of = [...] }`.
+    pub fn one_of(values: Vec<Value>) -> Result<Self, RuleError> {
+        if values.is_empty() || values.iter().any(|value| value.is_array() || value.is_object()) {
+            return Err(RuleError::new(
+                "`one_of` takes a list of strings, numbers or booleans, with at least one",
+                r#"write it like { one_of = ["Open", "Done"] }"#,
+            ));
+        }
+        Ok(Self::OneOf(values))
+    }
+
+    /// The rule `{ pattern = '...' }`.
+    pub fn pattern(source: &str) -> Result<Self, RuleError> {
+        Pattern::new(source).map(Self::Pattern)
+    }
+
+    /// The rule `{ max_chars = n }`.
+    pub fn max_chars(limit: usize) -> Result<Self, RuleError> {
+        if limit == 0 {
+            return Err(RuleError::new("`max_chars = 0` keeps nothing", "raise it, or remove the path"));
+        }
+        Ok(Self::MaxChars(limit))
+    }
+
+    /// Whether a value kept by this rule can carry a third party's words.
+    pub fn taints(&self) -> bool {
+        match self {
+            Self::Text | Self::MaxChars(_) => true,
+            Self::Pattern(pattern) => pattern.taints,
+            _ => false,
+        }
+    }
+
+    /// Where several paths reach one value, the rule with the lowest rank applies.
+    pub(crate) fn rank(&self) -> (u8, usize) {
+        match self {
+            Self::Boolean => (0, 0),
+            Self::OneOf(values) => (1, values.len()),
+            Self::Number => (2, 0),
+            Self::Date => (3, 0),
+            // Ahead of patterns, so that an overlap never stops a target from being noticed.
+            Self::Token(_) => (4, 0),
+            Self::Pattern(pattern) if !pattern.taints => (5, 0),
+            Self::Handle => (6, 0),
+            Self::Pattern(_) => (7, 0),
+            Self::MaxChars(limit) => (8, *limit),
+            Self::Text => (9, 0),
+        }
+    }
+}
+
+/// Parses the rules that are written as one word.
+impl FromStr for FieldRule {
+    type Err = RuleError;
+
+    fn from_str(word: &str) -> Result<Self, RuleError> {
+        match word {
+            "number" => Ok(Self::Number),
+            "boolean" => Ok(Self::Boolean),
+            "date" => Ok(Self::Date),
+            "text" => Ok(Self::Text),
+            "handle" => Ok(Self::Handle),
+            _ => Err(RuleError::new(
+                format!("{word:?} is not a field rule"),
+                r#"write "number", "boolean", "date", "text" or "handle", or a table with one of one_of, pattern, token and max_chars"#,
+            )),
+        }
+    }
+}
+
+/// A regular expression that must match a whole value.
+#[derive(Debug, Clone)]
+pub struct Pattern {
+    whole: Regex,
+    taints: bool,
+}
+
+impl Pattern {
+    /// Compiles `source`.
+    pub fn new(source: &str) -> Result<Self, RuleError> {
+        let tree = regex_syntax::parse(source).map_err(|cause| RuleError::regex(&cause))?;
+        // Anchoring the printed tree, not the source, leaves no flag or comment that could swallow an anchor.
+        let whole = Regex::new(&format!(r"\A(?:{tree})\z")).map_err(|cause| RuleError::regex(&cause))?;
+        Ok(Self { whole, taints: tree.properties().maximum_len().is_none() || !only_graphic_ascii(&tree) })
+    }
+
+    /// Whether all of `text` matches.
+    pub fn matches(&self, text: &str) -> bool {
+        self.whole.is_match(text)
+    }
+}
+
+fn only_graphic_ascii(tree: &Hir) -> bool {
+    match tree.kind() {
+        HirKind::Literal(literal) => literal.0.iter().all(u8::is_ascii_graphic),
+        HirKind::Class(Class::Unicode(class)) => {
+            class.iter().all(|range| range.start().is_ascii_graphic() && range.end().is_ascii_graphic())
+        }
+        HirKind::Class(Class::Bytes(class)) => {
+            class.iter().all(|range| range.start().is_ascii_graphic() && range.end().is_ascii_graphic())
+        }
+        other => other.subs().iter().all(only_graphic_ascii),
+    }
+}
+
+/// Whether `text` is a calendar date, alone or with a time and an offset.
+pub(crate) fn is_date(text: &str) -> bool {
+    // A date parser alone would also accept bracketed annotations, which are free text.
+    static SHAPE: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        Regex::new(r"(?-u)^\d{4}-\d\d-\d\d([Tt ]([01]\d|2[0-3]):[0-5]\d(:[0-6]\d(\.\d{1,9})?)?([Zz]| ?[+-]\d\d(:?\d\d)?)?)?$")
+            .ok()
+    });
+    SHAPE.as_ref().is_some_and(|shape| shape.is_match(text))
+        && text.get(..10).is_some_and(|day| day.parse::<jiff::civil::Date>().is_ok())
+}

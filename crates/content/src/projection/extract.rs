@@ -1,0 +1,50 @@
+use regex::{Regex, RegexBuilder};
+
+use crate::path::Step;
+use crate::{FieldRule, Path, RuleError};
+
+/// Turns prose into a list of records: one for each match, with a member for each named group.
+#[derive(Debug, Clone)]
+pub struct Extract {
+    regex: Regex,
+}
+
+impl Extract {
+    /// Compiles `source`, which needs at least one named group.
+    pub fn new(source: &str) -> Result<Self, RuleError> {
+        let regex = RegexBuilder::new(source).crlf(true).build().map_err(|cause| RuleError::regex(&cause))?;
+        let extract = Self { regex };
+        if extract.groups().next().is_none() {
+            return Err(RuleError::new(
+                "`extract` has no named group",
+                "name each field, like (?<id>[0-9]+)",
+            ));
+        }
+        Ok(extract)
+    }
+
+    pub(super) fn keep_all(&self) -> Vec<(Path, FieldRule)> {
+        let path = |group: &str| Path { steps: vec![Step::Any, Step::Name(group.to_owned())] };
+        self.groups().map(|group| (path(group), FieldRule::Text)).collect()
+    }
+
+    pub(super) fn check_path(&self, path: &Path) -> Result<(), RuleError> {
+        let is_group =
+            |step: &Step| *step == Step::Any || self.groups().any(|group| step.name() == Some(group));
+        match &path.steps[..] {
+            [record, field] if record.name().is_none() && is_group(field) => Ok(()),
+            _ => {
+                let paths: Vec<String> =
+                    self.keep_all().iter().map(|(path, _)| format!("`{path}`")).collect();
+                Err(RuleError::new(
+                    format!("`{path}` is not a field of the records that `extract` makes"),
+                    format!("they have {}", paths.join(", ")),
+                ))
+            }
+        }
+    }
+
+    fn groups(&self) -> impl Iterator<Item = &str> {
+        self.regex.capture_names().flatten()
+    }
+}
