@@ -1,0 +1,245 @@
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::ids::short_id;
+use crate::sql::{ToParam, Tx};
+use crate::words::words;
+use crate::{ContextKey, Digest, Error, Result, Store, Time};
+
+const WHAT: &str = "approval";
+
+/// A call to put before a person.
+#[derive(Clone, Debug)]
+pub struct Hold {
+    /// Whose call it is.
+    pub context: ContextKey,
+    /// A keyed hash of the principal, the context, the tool's definition and the exact arguments.
+    pub binding: Digest,
+    /// What the person is shown. It is stored encrypted.
+    pub question: Question,
+    /// How long it can be answered and then used.
+    pub ttl: Duration,
+}
+
+/// What a person sees of a held call. Its text is not yet safe to print.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Question {
+    /// The id of the call that asked.
+    pub call: String,
+    /// The server, as configured.
+    pub server: String,
+    /// The tool.
+    pub tool: String,
+    /// The arguments as they will be sent, as JSON text.
+    pub arguments: String,
+    /// The name of the rule that asks.
+    pub rule: String,
+    /// Why it asks, as a sentence.
+    pub reason: String,
+    /// Whom or what the call reaches.
+    pub targets: Vec<Target>,
+}
+
+/// One target of a held call.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Target {
+    /// The argument that holds it.
+    pub argument: String,
+    /// Its kind, such as `party`.
+    pub kind: String,
+    /// Its value.
+    pub value: String,
+    /// Where it came from, in words.
+    pub origin: String,
+}
+
+/// A held call and what became of it.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Approval {
+    /// Its id. Methods that take an id from a person accept any unique prefix.
+    pub id: String,
+    /// Whose call it is.
+    pub context: ContextKey,
+    /// What it is bound to.
+    #[serde(skip)]
+    pub binding: Digest,
+    /// Where it stands.
+    pub state: ApprovalState,
+    /// When it was held.
+    pub created: Time,
+    /// When it can no longer be answered or used.
+    pub expires: Time,
+    /// The answer, once there is one.
+    pub answer: Option<Answer>,
+    /// What the person is shown.
+    pub question: Question,
+}
+
+/// Who answered a held call.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Answer {
+    /// When.
+    pub at: Time,
+    /// The person.
+    pub by: String,
+    /// The channel, such as `client` or `queue`.
+    pub via: String,
+}
+
+words! {
+    /// Where an approval stands.
+    ApprovalState {
+        /// Waiting for a person.
+        Pending = "pending",
+        /// Approved and not yet used.
+        Approved = "approved",
+        /// Refused.
+        Denied = "denied",
+        /// Used by its one call.
+        Spent = "spent",
+        /// Taken back, because its call was cancelled or its question no longer holds.
+        Withdrawn = "withdrawn",
+        /// Not answered, or not used, in time.
+        Expired = "expired",
+    }
+}
+
+/// A claim to an approval. It is honoured only if the approval is bound to this same call.
+#[derive(Clone, Debug)]
+pub struct Consent {
+    /// The approval's whole id.
+    pub id: String,
+    /// The binding of the call that is about to be sent.
+    pub binding: Digest,
+}
+
+impl Store {
+    /// Holds a call. If the same binding is already pending or approved, that approval is returned instead.
+    pub async fn hold(&self, hold: Hold) -> Result<Approval> {
+        self.write(move |tx| {
+            if let Some(open) = open_for(tx, hold.binding)? {
+                return Ok(open);
+            }
+            let (now, limit, key) = (tx.now, tx.options.max_held_approvals, &hold.context);
+            let held =
+                "SELECT COUNT(*) FROM approvals WHERE principal = ?1 AND state = 'pending' AND expires > ?2";
+            if tx.count(held, &[&key.principal, &now])? >= limit {
+                return Err(Error::Limit { name: "max_held_approvals", limit });
+            }
+            let id = short_id();
+            let sealed = tx.seal(WHAT, &[id.as_bytes(), &hold.binding.0], &hold.question)?;
+            tx.execute(
+                "INSERT INTO approvals (id, principal, context, binding, state, created, expires, sealed)
+                 VALUES (?1, ?2, ?3, ?4, 'pending', ?5, ?6, ?7)",
+                &[&id, &key.principal, &key.id, &hold.binding, &now, &(now + hold.ttl), &sealed],
+            )?;
+            find(tx, &id)
+        })
+        .await
+    }
+
+    /// The pending or approved approval for a binding, else its latest denial, while unexpired.
+    pub async fn approval_for(&self, binding: Digest) -> Result<Option<Approval>> {
+        self.read(move |tx| match open_for(tx, binding)? {
+            Some(open) => Ok(Some(open)),
+            None => {
+                let denied = "binding = ?1 AND state = 'denied' AND expires > ?2";
+                Ok(select(tx, denied, &[&binding, &{ tx.now }])?.pop())
+            }
+        })
+        .await
+    }
+
+    /// One approval, in any state.
+    pub async fn approval(&self, id: &str) -> Result<Approval> {
+        let id = id.to_owned();
+        self.read(move |tx| find(tx, &id)).await
+    }
+
+    /// The approvals that wait for a person, oldest first.
+    pub async fn pending_approvals(&self) -> Result<Vec<Approval>> {
+        self.read(|tx| select(tx, "state = 'pending' AND expires > ?1", &[&{ tx.now }])).await
+    }
+
+    /// Records a person's answer. Only a pending approval can be answered; otherwise [`Error::Settled`].
+    pub async fn answer(&self, id: &str, approve: bool, by: &str, via: &str) -> Result<Approval> {
+        let (id, by, via) = (id.to_owned(), by.to_owned(), via.to_owned());
+        self.write(move |tx| {
+            let Approval { id, state, .. } = find(tx, &id)?;
+            if state != ApprovalState::Pending {
+                return Err(Error::Settled { what: WHAT, id, state: state.as_str() });
+            }
+            let state = if approve { ApprovalState::Approved } else { ApprovalState::Denied };
+            tx.execute(
+                "UPDATE approvals SET state = ?2, answered = ?3, answered_by = ?4, answered_via = ?5 WHERE id = ?1",
+                &[&id, &state, &{ tx.now }, &by, &via],
+            )?;
+            find(tx, &id)
+        })
+        .await
+    }
+
+    /// Takes back a pending or unused approval by its whole id, and says whether there was one.
+    pub async fn withdraw(&self, id: &str) -> Result<bool> {
+        let id = id.to_owned();
+        self.write(move |tx| withdraw(tx, &id)).await
+    }
+
+    /// Uses an approval for a call that is not journalled. True at most once. A write spends its approval
+    /// in [`Store::begin`] instead.
+    #[must_use = "the call may be sent only if this is true"]
+    pub async fn spend(&self, consent: Consent) -> Result<bool> {
+        self.write(move |tx| Ok(given_at(tx, &consent)?.is_some() && spend(tx, &consent)?)).await
+    }
+}
+
+/// When the claimed approval was given, if it can be used now.
+pub(crate) fn given_at(tx: &mut Tx<'_>, consent: &Consent) -> Result<Option<Time>> {
+    tx.value(
+        "SELECT answered FROM approvals WHERE id = ?1 AND binding = ?2 AND state = 'approved' AND expires > ?3",
+        &[&consent.id, &consent.binding, &{ tx.now }],
+    )
+}
+
+/// Follows [`given_at`] in the same transaction.
+pub(crate) fn spend(tx: &mut Tx<'_>, consent: &Consent) -> Result<bool> {
+    Ok(tx.execute("UPDATE approvals SET state = 'spent' WHERE id = ?1", &[&consent.id])? == 1)
+}
+
+pub(crate) fn withdraw(tx: &mut Tx<'_>, id: &str) -> Result<bool> {
+    let sql = "UPDATE approvals SET state = 'withdrawn' WHERE id = ?1 AND state IN ('pending', 'approved')";
+    Ok(tx.execute(sql, &[&id])? == 1)
+}
+
+fn open_for(tx: &mut Tx<'_>, binding: Digest) -> Result<Option<Approval>> {
+    let open = "binding = ?1 AND state IN ('pending', 'approved') AND expires > ?2";
+    Ok(select(tx, open, &[&binding, &{ tx.now }])?.pop())
+}
+
+fn find(tx: &mut Tx<'_>, prefix: &str) -> Result<Approval> {
+    let id = tx.complete_id("approvals", WHAT, prefix)?;
+    select(tx, "id = ?1", &[&id])?.pop().ok_or(Error::NotFound { what: WHAT, id })
+}
+
+fn select(tx: &mut Tx<'_>, condition: &str, params: &[&dyn ToParam]) -> Result<Vec<Approval>> {
+    let sql = format!(
+        "SELECT id, principal, context, binding, state, created, expires, sealed, answered, answered_by, answered_via
+         FROM approvals WHERE {condition} ORDER BY created, id"
+    );
+    tx.rows(&sql, params, |tx, row| {
+        let id: String = row.take()?;
+        let context = ContextKey { principal: row.take()?, id: row.take()? };
+        let binding: Digest = row.take()?;
+        let (mut state, created, expires) = (row.take()?, row.take()?, row.take()?);
+        if matches!(state, ApprovalState::Pending | ApprovalState::Approved) && expires <= tx.now {
+            state = ApprovalState::Expired;
+        }
+        let question = tx.unseal(WHAT, &[id.as_bytes(), &binding.0], &row.take::<Vec<u8>>()?)?;
+        let answer = match row.take()? {
+            Some(at) => Some(Answer { at, by: row.take()?, via: row.take()? }),
+            None => None,
+        };
+        Ok(Approval { id, context, binding, state, created, expires, answer, question })
+    })
+}

@@ -1,0 +1,73 @@
+use std::borrow::Cow;
+use std::mem::{swap, take};
+
+use super::chain::{Ends, Link, Point, WIDTH};
+use super::{Record, Verdict, usage};
+use crate::ids::random;
+use crate::sql::{Tx, json};
+use crate::{Result, Time};
+
+pub(super) const PAYLOADS: &str = "audit payload";
+
+/// Extends the chain. `records` are left as they were, so that a failed transaction can be tried again.
+pub(crate) fn append(tx: &mut Tx<'_>, records: &mut [(Time, Record)]) -> Result<()> {
+    let bodies = records.iter_mut().map(|(_, record)| body(record)).collect::<Result<Vec<_>>>()?;
+    let mut ends = ends_to_extend(tx)?;
+    let mut links = Vec::with_capacity(records.len());
+    for ((at, record), body) in records.iter().zip(&bodies) {
+        let Record { call, principal, context, server, name, .. } = record;
+        let (verdict, status) = (record.verdict.map_or("", Verdict::as_str), record.status.as_str());
+        let mut link = Link {
+            seq: ends.last.seq.saturating_add(1),
+            at: at.micros(),
+            texts: [call, principal, context, server, name, verdict, status, body].map(Cow::<str>::Borrowed),
+            previous: take(&mut ends.last.hash),
+            hash: Vec::new(),
+        };
+        link.hash = link.expected_hash(tx.keys);
+        ends.last = Point { seq: link.seq, hash: link.hash.clone() };
+        if let Some(payloads) = &record.payloads {
+            let sealed = tx.seal(PAYLOADS, &[&link.hash], payloads)?;
+            tx.execute(
+                "INSERT INTO audit_payloads VALUES (?1, ?2, ?3)
+                 ON CONFLICT (seq) DO UPDATE SET expires = ?2, sealed = ?3",
+                &[&link.seq, &(*at + tx.options.payload_ttl), &sealed],
+            )?;
+        }
+        links.push(link);
+    }
+    tx.driver.insert("audit", WIDTH, &links.iter().flat_map(Link::params).collect::<Vec<_>>())?;
+    ends.save(tx)?;
+    usage::add(tx, records)
+}
+
+/// Recording goes on after tampering, but never covers it up: if the ends are not authentic, or are older than
+/// the table, the next row follows a hash that no row has.
+fn ends_to_extend(tx: &mut Tx<'_>) -> Result<Ends> {
+    let highest = tx.value::<Option<i64>>("SELECT MAX(seq) FROM audit", &[])?.flatten().unwrap_or(0);
+    Ok(match Ends::load(tx)? {
+        Some(ends) if ends.last.seq >= highest => ends,
+        ends => {
+            Ends { last: Point { seq: highest, hash: random::<16>().to_vec() }, ..ends.unwrap_or_default() }
+        }
+    })
+}
+
+/// The record as JSON, less its payloads and the texts that have columns of their own.
+fn body(record: &mut Record) -> Result<String> {
+    let mut aside = Record::default();
+    swap_columns(record, &mut aside);
+    let body = json(record);
+    swap_columns(record, &mut aside);
+    body
+}
+
+fn swap_columns(a: &mut Record, b: &mut Record) {
+    swap(&mut a.call, &mut b.call);
+    swap(&mut a.principal, &mut b.principal);
+    swap(&mut a.context, &mut b.context);
+    swap(&mut a.server, &mut b.server);
+    swap(&mut a.name, &mut b.name);
+    swap(&mut a.verdict, &mut b.verdict);
+    swap(&mut a.payloads, &mut b.payloads);
+}

@@ -1,0 +1,121 @@
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Digest, Grant, Time};
+
+/// Names a context. Two principals that choose the same id have two contexts.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+pub struct ContextKey {
+    /// Who is calling.
+    pub principal: String,
+    /// The context's id.
+    pub id: String,
+}
+
+impl ContextKey {
+    /// The context `id` of `principal`.
+    pub fn new(principal: impl Into<String>, id: impl Into<String>) -> Self {
+        Self { principal: principal.into(), id: id.into() }
+    }
+}
+
+/// What a decision needs to know about a context.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Context {
+    /// Whether third-party text may have entered it.
+    pub tainted: bool,
+    /// The servers whose confidential results have entered it, sorted.
+    pub secrets: Vec<String>,
+    /// What it has learned about targets, sorted.
+    pub facts: Vec<Fact>,
+    /// The principal's timed grants.
+    pub grants: Vec<Grant>,
+}
+
+/// Something that a context knows about a possible target.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Fact {
+    /// A whole token of the user's own words.
+    UserToken(String),
+    /// A person approved a call that reached this target.
+    Approved {
+        /// The server, as configured.
+        server: String,
+        /// The tool's effect.
+        effect: String,
+        /// The target.
+        target: String,
+    },
+    /// This context created an object.
+    Minted {
+        /// The server, as configured.
+        server: String,
+        /// The object's id.
+        id: String,
+    },
+    /// A third party's address or name appeared in a result.
+    Seen(String),
+}
+
+/// What one call adds to a context.
+#[derive(Clone, Debug, Default)]
+pub struct Learned {
+    /// Third-party text is about to enter it.
+    pub taint: bool,
+    /// A confidential result of this server is about to enter it.
+    pub secret: Option<String>,
+    /// New facts.
+    pub facts: Vec<Fact>,
+    /// New handles.
+    pub handles: Vec<Handle>,
+    /// Values for `bind`, each replacing the one under its key.
+    pub observations: Vec<Observation>,
+    /// How long these last; `None` is as long as the context. Taint never expires, and repeating a mark or a
+    /// fact never shortens its life.
+    pub ttl: Option<Duration>,
+}
+
+/// Text that was kept out of a context, behind a reference.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Handle {
+    /// The reference that the model was given.
+    pub id: String,
+    /// The text. It is stored encrypted.
+    pub text: String,
+    /// The server that it came from.
+    pub server: String,
+    /// The tool, resource or prompt that it came from.
+    pub tool: String,
+    /// Whether it is confidential.
+    pub secret: bool,
+}
+
+/// A value that a result showed, for a later call to be bound to.
+#[derive(Clone, Debug)]
+pub struct Observation {
+    /// A keyed hash of what identifies it: the server, the tool, the shared arguments and the path.
+    pub key: Digest,
+    /// The value, as JSON text. It is stored encrypted.
+    pub value: String,
+}
+
+/// A line of the list of contexts.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct ContextSummary {
+    /// Which context.
+    #[serde(flatten)]
+    pub key: ContextKey,
+    /// Whether third-party text may have entered it.
+    pub tainted: bool,
+    /// The servers whose confidential results have entered it.
+    pub secrets: Vec<String>,
+    /// How many facts it holds.
+    pub facts: usize,
+    /// How many handles it holds.
+    pub handles: usize,
+    /// When it began.
+    pub created: Time,
+    /// When it was last used, to the minute.
+    pub used: Time,
+}

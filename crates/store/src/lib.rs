@@ -1,0 +1,44 @@
+//! What Hostward remembers: contexts, handles, approvals, the write journal, the audit record and secrets.
+//!
+//! [`Store`] is the entry point. Its async methods are served by one database thread, which commits
+//! concurrent writes together. Write transactions run one at a time across all processes, so each method
+//! is atomic. [`Keys`] and [`Secrets`] are files in the state folder and need no database.
+
+mod approvals;
+mod audit;
+mod contexts;
+mod error;
+mod files;
+mod grants;
+mod ids;
+mod keys;
+mod notices;
+mod operations;
+mod options;
+mod queue;
+mod secrets;
+mod sql;
+mod store;
+mod sweep;
+mod time;
+mod words;
+mod worker;
+
+pub use approvals::{Answer, Approval, ApprovalState, Consent, Hold, Question, Target};
+pub use audit::{
+    Approved, Damage, Entry, Export, Filter, Payloads, Record, Status, Tokens, Upstream, Usage, Verdict,
+    Verification,
+};
+pub use contexts::{Context, ContextKey, ContextSummary, Fact, Handle, Learned, Observation};
+pub use error::{Error, Result};
+pub use grants::{Grant, NewGrant};
+pub use ids::{call_id, random_id};
+pub use keys::{Digest, Keys, Sealer};
+pub use notices::{Notice, NoticeKind};
+pub use operations::{Begin, Operation, OperationState, Outcome, Prior, Reply, Started, Write};
+pub use options::Options;
+pub use secrets::Secrets;
+pub use store::Store;
+pub use sweep::Swept;
+pub use time::{Clock, Time};
+pub use words::UnknownWord;

@@ -1,0 +1,94 @@
+use std::time::Duration;
+
+use super::{OperationState, Outcome, rows};
+use crate::ids::short_id;
+use crate::{Error, Result, Store};
+
+/// Proof that a write is in the journal, on disk, with its approval spent.
+///
+/// While this value lives, a heartbeat keeps the operation running. If it is dropped without
+/// [`finish`](Self::finish) or [`suspend`](Self::suspend), or its process dies, the outcome becomes unknown.
+#[derive(Debug)]
+#[must_use = "dropping it makes the write's outcome unknown"]
+pub struct Started {
+    lease: Lease,
+    idempotency_key: Option<String>,
+    round: u32,
+}
+
+impl Started {
+    pub(super) fn new(mut lease: Lease, idempotency_key: Option<String>, round: u32) -> Self {
+        lease.if_dropped = Some(OperationState::Unknown);
+        Self { lease, idempotency_key, round }
+    }
+
+    /// The operation's id.
+    pub fn id(&self) -> &str {
+        &self.lease.operation
+    }
+
+    /// The key to send, for an idempotent write. A retry after an unknown outcome gets the same one.
+    pub fn idempotency_key(&self) -> Option<&str> {
+        self.idempotency_key.as_deref()
+    }
+
+    /// How many times the operation has been suspended.
+    pub fn round(&self) -> u32 {
+        self.round
+    }
+
+    /// Records the outcome. `result` is stored encrypted, for callers who joined; unless the outcome is
+    /// `NotSent` or `Unknown`, the next call of the same write collects it until [`Store::delivered`].
+    pub async fn finish(self, outcome: Outcome, result: Option<String>) -> Result<()> {
+        let ttl = self.lease.store.shared().options.result_ttl;
+        self.leave(outcome.into(), result, ttl).await.map(drop)
+    }
+
+    /// Waits for the caller's input, in no process's hands. [`Store::resume`] takes the returned round, which
+    /// is `round() + 1`. Callers who join get `question`. After `ttl` the outcome is unknown.
+    pub async fn suspend(self, question: Option<String>, ttl: Duration) -> Result<u32> {
+        let (id, round) = (self.id().to_owned(), self.round + 1);
+        if self.leave(OperationState::Suspended, question, ttl).await? {
+            return Ok(round);
+        }
+        Err(Error::Settled { what: rows::WHAT, id, state: "resolved" })
+    }
+
+    async fn leave(mut self, state: OperationState, result: Option<String>, ttl: Duration) -> Result<bool> {
+        let (id, holder) = (self.lease.operation.clone(), self.lease.holder.clone());
+        let left =
+            self.lease.store.write(move |tx| rows::leave(tx, &id, &holder, state, result, ttl)).await?;
+        self.lease.if_dropped = None;
+        Ok(left)
+    }
+}
+
+/// This process's hold on an operation. It is taken before the journal is written, so that a caller who
+/// vanishes, or a commit whose answer is lost, cannot leave the operation running.
+#[derive(Debug)]
+pub(super) struct Lease {
+    store: Store,
+    pub(super) operation: String,
+    pub(super) holder: String,
+    pub(super) if_dropped: Option<OperationState>,
+}
+
+impl Lease {
+    pub(super) fn new(store: &Store, operation: String, if_dropped: OperationState) -> Self {
+        let holder = short_id();
+        store.shared().queue.hold_lease(&holder, &operation);
+        Self { store: store.clone(), operation, holder, if_dropped: Some(if_dropped) }
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        self.store.shared().queue.release_lease(&self.holder);
+        if let Some(state) = self.if_dropped {
+            let (id, holder) = (self.operation.clone(), self.holder.clone());
+            // If this is lost too, the lease runs out and the outcome is unknown.
+            self.store
+                .write_later(move |tx| rows::leave(tx, &id, &holder, state, None, Duration::ZERO).map(drop));
+        }
+    }
+}

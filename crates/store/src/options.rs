@@ -1,0 +1,55 @@
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crate::Clock;
+
+const MINUTE: Duration = Duration::from_secs(60);
+const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+
+/// Where a [`Store`](crate::Store) keeps things, for how long, and how many. Start from [`Options::new`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    /// The state folder.
+    pub folder: PathBuf,
+    /// The source of every stored time and expiry.
+    pub clock: Clock,
+    /// How long to wait for another process's transaction before [`Error::Locked`](crate::Error::Locked).
+    pub busy_timeout: Duration,
+    /// How long after its owner's last heartbeat a running operation becomes unknown.
+    pub lease: Duration,
+    /// How long a finished write's result can be collected.
+    pub result_ttl: Duration,
+    /// How long an unused context is remembered.
+    pub context_ttl: Duration,
+    /// How long an audit record's payloads and an operation's arguments can be read.
+    pub payload_ttl: Duration,
+    /// Live handles per context. More are refused.
+    pub max_handles: usize,
+    /// Facts per context. More are not kept: the context becomes tainted, and grants stop applying in it.
+    pub max_facts: usize,
+    /// Pending approvals per principal. More are refused.
+    pub max_held_approvals: usize,
+    /// Audit records waiting to be written, where each KiB of payload counts as one more. At this many,
+    /// callers wait.
+    pub max_queued_records: usize,
+}
+
+impl Options {
+    /// The defaults, for a state folder.
+    pub fn new(folder: impl Into<PathBuf>) -> Self {
+        Self {
+            folder: folder.into(),
+            clock: Clock::default(),
+            busy_timeout: Duration::from_secs(5),
+            lease: Duration::from_secs(5),
+            result_ttl: 10 * MINUTE,
+            context_ttl: 30 * DAY,
+            payload_ttl: 7 * DAY,
+            max_handles: 10_000,
+            max_facts: 10_000,
+            max_held_approvals: 100,
+            max_queued_records: 4096,
+        }
+    }
+}

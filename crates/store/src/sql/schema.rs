@@ -1,0 +1,43 @@
+use super::{Access, Driver, Tx};
+use crate::store::Shared;
+use crate::{Error, Result, audit};
+
+/// A database at version N has had the first N of these applied. A released one is never edited.
+const MIGRATIONS: &[&str] = &[include_str!("1.sql")];
+const CURRENT: usize = MIGRATIONS.len();
+
+/// Takes the write lock only if there is something to migrate, so that a busy database can still be read.
+pub(super) fn migrate(driver: &mut dyn Driver, shared: &Shared) -> Result<()> {
+    driver.begin(Access::Read)?;
+    let found = version(&mut Tx::new(driver, shared))?;
+    driver.commit()?;
+    if found == CURRENT {
+        return Ok(());
+    }
+
+    driver.begin(Access::Durable)?;
+    let tx = &mut Tx::new(driver, shared);
+    let found = version(tx)?;
+    for script in &MIGRATIONS[found..] {
+        tx.driver.define(script)?;
+    }
+    if found == 0 {
+        tx.execute("INSERT INTO store VALUES (0, ?1)", &[&shared.keys.fingerprint()])?;
+        audit::start_chain(tx)?;
+    }
+    tx.execute("UPDATE store SET version = ?1", &[&CURRENT])?;
+    driver.commit()
+}
+
+fn version(tx: &mut Tx<'_>) -> Result<usize> {
+    if !tx.driver.has_table("store")? {
+        return Ok(0);
+    }
+    let found: usize = tx.value("SELECT version FROM store", &[])?.ok_or(Error::Damaged("database"))?;
+    if found > CURRENT {
+        return Err(Error::Newer { what: "database", found: found as i64, supported: CURRENT as i64 });
+    }
+    let fingerprint: Option<String> = tx.value("SELECT key_fingerprint FROM store", &[])?;
+    tx.keys.recognize("database", &fingerprint.unwrap_or_default())?;
+    Ok(found)
+}

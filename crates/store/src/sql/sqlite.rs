@@ -1,0 +1,119 @@
+use rusqlite::types::{Assign, ValueRef};
+use rusqlite::{Connection, ErrorCode, ToSql, params_from_iter};
+
+use super::{Access, Cell, Driver, Param, Row, insert_statement};
+use crate::{Error, Options, Result, files};
+
+pub(super) struct Sqlite {
+    connection: Connection,
+    durable: bool,
+}
+
+impl Sqlite {
+    pub(super) fn open(options: &Options) -> Result<Self> {
+        let path = options.folder.join("hostward.db");
+        // The switch to WAL does not wait for other connections as statements do, so openers take turns.
+        let _lock = files::lock(&options.folder.join("hostward.db.lock"))?;
+        // SQLite gives its other files the mode of this one. An existing file is left alone, because closing
+        // any descriptor of it would release the locks of this process's other connections.
+        if !path.exists() {
+            files::private_file(&path)?;
+        }
+        let connection = Connection::open(&path)?;
+        connection.busy_timeout(options.busy_timeout)?;
+        connection.set_prepared_statement_cache_capacity(128);
+        connection.execute_batch(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
+             PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 16777216;",
+        )?;
+        Ok(Self { connection, durable: true })
+    }
+}
+
+impl Driver for Sqlite {
+    fn begin(&mut self, access: Access) -> Result<()> {
+        if access == Access::Read {
+            return self.execute("BEGIN", &[]).map(drop);
+        }
+        let durable = access == Access::Durable;
+        if durable != self.durable {
+            self.connection.pragma_update(None, "synchronous", if durable { "FULL" } else { "NORMAL" })?;
+            self.durable = durable;
+        }
+        self.execute("BEGIN IMMEDIATE", &[]).map(drop)
+    }
+
+    fn commit(&mut self) -> Result<()> {
+        self.execute("COMMIT", &[]).map(drop)
+    }
+
+    fn roll_back(&mut self) -> bool {
+        self.connection.is_autocommit() || self.execute("ROLLBACK", &[]).is_ok()
+    }
+
+    fn has_table(&mut self, name: &str) -> Result<bool> {
+        Ok(self.connection.table_exists(None::<&str>, name)?)
+    }
+
+    fn define(&mut self, script: &str) -> Result<()> {
+        let script =
+            script.replace("BIGINT", "INTEGER").replace("BYTEA", "BLOB").replace("\n);", "\n) STRICT;");
+        Ok(self.connection.execute_batch(&script)?)
+    }
+
+    fn execute(&mut self, sql: &str, params: &[Param<'_>]) -> Result<u64> {
+        Ok(self.connection.prepare_cached(sql)?.execute(params_from_iter(params))? as u64)
+    }
+
+    fn query(&mut self, sql: &str, params: &[Param<'_>]) -> Result<Vec<Row>> {
+        let mut statement = self.connection.prepare_cached(sql)?;
+        let width = statement.column_count();
+        let rows = statement.query_map(params_from_iter(params), |row| {
+            (0..width).map(|column| row.get_ref(column).map(cell)).collect::<Result<_, _>>().map(Row::new)
+        })?;
+        Ok(rows.collect::<Result<_, _>>()?)
+    }
+
+    fn insert(&mut self, table: &str, width: usize, values: &[Param<'_>]) -> Result<()> {
+        let mut statement = self.connection.prepare_cached(&insert_statement(table, width, 1))?;
+        for row in values.chunks(width) {
+            statement.execute(params_from_iter(row))?;
+        }
+        Ok(())
+    }
+}
+
+fn cell(value: ValueRef<'_>) -> Cell {
+    match value {
+        ValueRef::Null | ValueRef::Real(_) => Cell::Null,
+        ValueRef::Integer(value) => Cell::Int(value),
+        ValueRef::Text(value) => Cell::Text(String::from_utf8_lossy(value).into_owned()),
+        ValueRef::Blob(value) => Cell::Bytes(value.to_vec()),
+    }
+}
+
+impl ToSql for Param<'_> {
+    fn to_sql(&self, slot: Assign) -> rusqlite::Result<()> {
+        match *self {
+            Self::Null => slot.assign_null(),
+            Self::Int(value) => slot.assign_int(value),
+            Self::Text(value) => slot.assign_transient_text(value),
+            Self::Bytes(value) => slot.assign_transient_blob(value),
+        }
+    }
+}
+
+impl From<rusqlite::Error> for Error {
+    fn from(error: rusqlite::Error) -> Self {
+        match error.sqlite_error_code() {
+            Some(ErrorCode::DiskFull) => Self::DiskFull,
+            Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => Self::Locked,
+            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => Self::Damaged("database"),
+            // A full disk is also reported this way, when it is the WAL index that cannot grow.
+            Some(ErrorCode::SystemIoFailure) => {
+                Self::Database(format!("{error}; check that the state folder's disk is not full"))
+            }
+            _ => Self::Database(error.to_string()),
+        }
+    }
+}
