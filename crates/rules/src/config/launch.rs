@@ -1,0 +1,145 @@
+//! How a server is started or reached.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use url::Url;
+
+use super::{Base, ExpandError, Interpolated, Resolver};
+
+/// A local command or a remote endpoint, as written: references are not expanded yet.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Launch {
+    /// A child process that speaks on its standard streams.
+    Command(Command),
+    /// An HTTP server.
+    Endpoint(Endpoint),
+}
+
+impl Launch {
+    /// Every value that may hold a reference.
+    pub fn values(&self) -> Vec<&Interpolated> {
+        match self {
+            Self::Command(c) => {
+                [&c.program].into_iter().chain(&c.args).chain(c.env.values()).chain(&c.cwd).collect()
+            }
+            Self::Endpoint(e) => [&e.url].into_iter().chain(e.headers.values()).collect(),
+        }
+    }
+}
+
+/// `command`, `args`, `env`, `cwd` and `sandbox`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Command {
+    /// `command`: a name to find on `PATH`, or a path.
+    pub program: Interpolated,
+    /// Its arguments.
+    pub args: Vec<Interpolated>,
+    /// Variables added to the base environment.
+    pub env: BTreeMap<String, Interpolated>,
+    /// Its working directory.
+    pub cwd: Option<Interpolated>,
+    /// What it may reach.
+    pub sandbox: Sandbox,
+    pub(super) base: Base,
+}
+
+impl Command {
+    /// Fills in every reference and makes the paths absolute.
+    pub fn expand(&self, resolver: &Resolver<'_>) -> Result<ExpandedCommand, ExpandError> {
+        let program = self.program.expand(resolver)?;
+        Ok(ExpandedCommand {
+            program: if program.contains(std::path::is_separator) {
+                self.base.resolve(&program)?
+            } else {
+                program.into()
+            },
+            args: self.args.iter().map(|arg| arg.expand(resolver)).collect::<Result<_, _>>()?,
+            env: expand_all(&self.env, resolver)?,
+            cwd: self.cwd.as_ref().map(|cwd| self.base.resolve(&cwd.expand(resolver)?)).transpose()?,
+        })
+    }
+}
+
+/// A command that is ready to run. It may hold secrets, so it cannot be printed.
+pub struct ExpandedCommand {
+    /// An absolute path, or a bare name to find on `PATH`.
+    pub program: PathBuf,
+    /// Its arguments.
+    pub args: Vec<String>,
+    /// Variables added to the base environment.
+    pub env: BTreeMap<String, String>,
+    /// The absolute working directory, if the file gives one.
+    pub cwd: Option<PathBuf>,
+}
+
+/// `[servers.NAME.sandbox]`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Sandbox {
+    /// When false, the server runs with all of its user's rights.
+    pub enabled: bool,
+    /// Absolute paths that it may read.
+    pub read: Vec<PathBuf>,
+    /// Absolute paths that it may read and write.
+    pub write: Vec<PathBuf>,
+    /// Hosts that it may reach, each `host`, `*.domain`, or either with `:port`.
+    pub hosts: Vec<String>,
+}
+
+impl Default for Sandbox {
+    fn default() -> Self {
+        Self { enabled: true, read: Vec::new(), write: Vec::new(), hosts: Vec::new() }
+    }
+}
+
+/// `url`, `headers` and `transport`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Endpoint {
+    /// The MCP endpoint.
+    pub url: Interpolated,
+    /// Headers sent with every request.
+    pub headers: BTreeMap<String, Interpolated>,
+    /// Which HTTP transport it speaks.
+    pub transport: HttpTransport,
+}
+
+impl Endpoint {
+    /// Fills in every reference.
+    pub fn expand(&self, resolver: &Resolver<'_>) -> Result<ExpandedEndpoint, ExpandError> {
+        Ok(ExpandedEndpoint {
+            url: web_url(&self.url.expand(resolver)?).ok_or(ExpandError::NotUrl)?,
+            headers: expand_all(&self.headers, resolver)?,
+        })
+    }
+}
+
+/// An endpoint that is ready to call. It may hold secrets, so it cannot be printed.
+pub struct ExpandedEndpoint {
+    /// An `http` or `https` URL.
+    pub url: Url,
+    /// Headers sent with every request.
+    pub headers: BTreeMap<String, String>,
+}
+
+/// The transports over HTTP.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum HttpTransport {
+    /// Streamable HTTP, falling back to HTTP+SSE.
+    #[default]
+    Auto,
+    /// Streamable HTTP.
+    Http,
+    /// HTTP+SSE, from revision 2024-11-05.
+    Sse,
+}
+
+pub(super) fn web_url(text: &str) -> Option<Url> {
+    Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
+}
+
+fn expand_all(
+    values: &BTreeMap<String, Interpolated>,
+    resolver: &Resolver<'_>,
+) -> Result<BTreeMap<String, String>, ExpandError> {
+    values.iter().map(|(name, value)| Ok((name.clone(), value.expand(resolver)?))).collect()
+}

@@ -1,0 +1,91 @@
+//! `hostward.toml`, checked and resolved: defaults are filled in, and patterns and projections compiled.
+
+mod channel;
+mod error;
+mod interpolated;
+mod launch;
+pub(crate) mod read;
+mod server;
+mod settings;
+mod tool;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub use channel::{ChannelRule, PromptRule, ResourceRule};
+pub use error::{ConfigError, Problem};
+pub use interpolated::{ExpandError, Interpolated, Reference, Resolver};
+pub use launch::{Command, Endpoint, ExpandedCommand, ExpandedEndpoint, HttpTransport, Launch, Sandbox};
+pub use server::{Access, EraChoice, InvalidName, MayRequest, Rate, Server, ServerName};
+pub use settings::{Approvals, Audit, Client, ContextMode, Contexts, Http, Limits, Mode, Via};
+pub use tool::{Bind, Check, Contract, Effect, Lookup, TargetRule, ToolRule};
+
+use crate::targets::Vouch;
+
+/// The version of the config format that this build reads and writes.
+pub const VERSION: i64 = 1;
+
+/// A whole config file.
+#[derive(Debug)]
+pub struct Config {
+    /// The file that it was read from.
+    pub path: PathBuf,
+    /// SHA-256 of the text in hex, the same with or without a BOM and CRLF.
+    pub digest: String,
+    /// Whether the flow rules ask, or only record that they would have.
+    pub mode: Mode,
+    /// How a person is asked.
+    pub approvals: Approvals,
+    /// How long a gateway context remembers.
+    pub contexts: Contexts,
+    /// What the record holds, and for how long.
+    pub audit: Audit,
+    /// The gateway's HTTP listener.
+    pub http: Http,
+    /// Callers of the HTTP gateway, by principal name.
+    pub clients: BTreeMap<String, Client>,
+    /// Bounds on input and on what is held.
+    pub limits: Limits,
+    /// Targets that the operator vouches for.
+    pub vouch: Vouch,
+    /// Every server, disabled ones included.
+    pub servers: BTreeMap<ServerName, Arc<Server>>,
+    /// What is valid but probably weaker than the operator meant.
+    pub warnings: Vec<Problem>,
+}
+
+impl Config {
+    /// Reads `text`, the contents of the file at the absolute `path`. Relative paths in it resolve
+    /// against that file's folder, and `~/` against `home`.
+    pub fn parse(text: &str, path: &Path, home: Option<&Path>) -> Result<Self, ConfigError> {
+        read::config(text, path, home)
+    }
+
+    /// The servers that are in service, in name order.
+    pub fn enabled_servers(&self) -> impl Iterator<Item = &Arc<Server>> {
+        self.servers.values().filter(|server| server.enabled)
+    }
+}
+
+/// The folders that relative paths resolve against.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct Base {
+    folder: PathBuf,
+    home: Option<PathBuf>,
+}
+
+impl Base {
+    pub(crate) fn new(file: &Path, home: Option<&Path>) -> Self {
+        Self { folder: file.parent().unwrap_or(file).to_owned(), home: home.map(Path::to_owned) }
+    }
+
+    fn resolve(&self, path: &str) -> Result<PathBuf, ExpandError> {
+        let joined = match Path::new(path).strip_prefix("~") {
+            Ok(rest) => self.home.as_ref().ok_or(ExpandError::NoHome)?.join(rest),
+            Err(_) => self.folder.join(path),
+        };
+        // Collecting the components drops `.` and keeps `..`, whose meaning depends on symlinks.
+        Ok(joined.components().collect())
+    }
+}

@@ -1,0 +1,36 @@
+//! From TOML to the config model. To add a section, give [`Config`] a field and read it in [`config`].
+
+mod boundary;
+mod launch;
+mod node;
+mod server;
+mod settings;
+mod source;
+mod tool;
+mod values;
+
+use std::path::Path;
+
+pub(crate) use node::{Node, Table};
+pub(crate) use source::Source;
+
+use super::{Config, ConfigError, VERSION};
+
+pub(super) fn config(text: &str, path: &Path, home: Option<&Path>) -> Result<Config, ConfigError> {
+    let source = Source::new(text, path, home);
+    let (config, warnings) = source.read(VERSION, |root| Config {
+        path: path.to_owned(),
+        digest: source.digest(),
+        mode: root.read("mode", settings::mode).unwrap_or_default(),
+        approvals: root.section("approvals", settings::approvals),
+        contexts: root.section("contexts", settings::contexts),
+        audit: root.section("audit", settings::audit),
+        http: root.section("http", settings::http),
+        clients: root.map("clients", settings::client),
+        limits: root.section("limits", settings::limits),
+        vouch: root.section("vouch", settings::vouch),
+        servers: root.read("servers", server::servers).unwrap_or_default(),
+        warnings: Vec::new(),
+    })?;
+    Ok(Config { warnings, ..config })
+}

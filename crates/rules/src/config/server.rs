@@ -1,0 +1,165 @@
+//! `[servers.NAME]`.
+
+use std::borrow::Borrow;
+use std::fmt;
+use std::num::NonZeroU32;
+use std::str::FromStr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use hostward_content::Boundary;
+
+use super::tool::ToolEntry;
+use super::{Launch, PromptRule, ResourceRule, ToolRule};
+use crate::glob::Glob;
+
+/// One server and everything that the operator decided about it.
+#[derive(Debug)]
+pub struct Server {
+    /// The operator's name for it: the only name that rules and records use.
+    pub name: ServerName,
+    /// A disabled server is kept in the file but offers nothing.
+    pub enabled: bool,
+    /// How it is started or reached.
+    pub launch: Launch,
+    /// Which protocol era to speak.
+    pub era: EraChoice,
+    /// What goes before `__` in offered names; empty leaves names as they are.
+    pub prefix: String,
+    /// The boundary for whatever has no rule of its own. It never has a projection.
+    pub boundary: Boundary,
+    /// The default for its tools.
+    pub access: Access,
+    /// The deadline of one request, unless a tool sets its own.
+    pub timeout: Duration,
+    /// The deadline for starting it and finding its era.
+    pub start_timeout: Duration,
+    /// How long it may sit unused before it is stopped; `None` keeps it running.
+    pub idle_timeout: Option<Duration>,
+    /// How often it may be called.
+    pub rate: Option<Rate>,
+    /// What it may ask of the client.
+    pub may_request: MayRequest,
+    /// Text that replaces the server's instructions; empty drops them.
+    pub instructions: Option<String>,
+    /// Whether its live definitions are offered without review.
+    pub dangerous_unpinned: bool,
+    /// Most specific first, as are `resources` and `prompts`.
+    pub(crate) tools: Vec<(Glob, ToolEntry)>,
+    pub(crate) resources: Vec<ResourceRule>,
+    pub(crate) prompts: Vec<PromptRule>,
+}
+
+impl Server {
+    /// The rule for the tool that the server calls `name`, whether or not the file mentions it.
+    ///
+    /// This layers the matching entries, so resolve each tool once and keep the result.
+    pub fn tool(&self, name: &str) -> ToolRule {
+        let entries: Vec<_> =
+            self.tools.iter().filter(|(glob, _)| glob.matches(name)).map(|(_, entry)| entry).collect();
+        ToolRule::layered(self, name, &entries)
+    }
+
+    /// The tools that the file names exactly, without a `*`.
+    pub fn named_tools(&self) -> impl Iterator<Item = &str> {
+        self.tools.iter().filter(|(glob, _)| glob.is_exact()).map(|(glob, _)| glob.as_str())
+    }
+}
+
+/// A server's name in the config: 1 to 64 of `A-Z a-z 0-9 _ -`, starting with a letter or digit.
+/// It is safe in a file name, a header and a terminal.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ServerName(Arc<str>);
+
+impl ServerName {
+    /// The name as text.
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+/// A name that has characters which names may not have.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[error("a name is 1 to 64 ASCII letters, digits, `_` and `-`, and starts with a letter or digit")]
+pub struct InvalidName;
+
+impl InvalidName {
+    pub(super) fn check(name: &str) -> Result<(), Self> {
+        let valid = name.len() <= 64
+            && name.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '-'));
+        if valid { Ok(()) } else { Err(Self) }
+    }
+}
+
+impl FromStr for ServerName {
+    type Err = InvalidName;
+
+    fn from_str(name: &str) -> Result<Self, InvalidName> {
+        InvalidName::check(name).map(|()| Self(name.into()))
+    }
+}
+
+impl Borrow<str> for ServerName {
+    fn borrow(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for ServerName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+/// Whether something may be used. The order is from the most permissive to the least.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Access {
+    /// Without the flow rules' questions.
+    Allow,
+    /// As the flow rules decide.
+    #[default]
+    Auto,
+    /// Only with an approval.
+    Ask,
+    /// Never, and it is left out of lists.
+    Deny,
+}
+
+/// The protocol era to speak to a server.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum EraChoice {
+    /// Probe for it.
+    #[default]
+    Auto,
+    /// 2026-07-28.
+    Modern,
+    /// The revisions that open with `initialize`.
+    Legacy,
+}
+
+/// At most `calls` in each period.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Rate {
+    /// The number of calls.
+    pub calls: NonZeroU32,
+    /// The period; never zero.
+    pub per: Duration,
+}
+
+/// The requests that a server may make of the client.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct MayRequest {
+    /// Questions for the user.
+    pub elicitation: bool,
+    /// Completions from the client's model.
+    pub sampling: bool,
+    /// The client's folders.
+    pub roots: bool,
+}
+
+impl Default for MayRequest {
+    fn default() -> Self {
+        Self { elicitation: true, sampling: false, roots: false }
+    }
+}

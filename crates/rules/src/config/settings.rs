@@ -1,0 +1,158 @@
+//! The sections that concern the host as a whole.
+
+use std::time::Duration;
+
+use super::Interpolated;
+
+const MINUTE: u64 = 60;
+const HOUR: u64 = 60 * MINUTE;
+
+/// What the flow rules do when they have a question.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Mode {
+    /// Ask a person.
+    #[default]
+    Enforce,
+    /// Record the question and let the call run. Every other rule still holds.
+    Observe,
+}
+
+/// `[approvals]`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Approvals {
+    /// Where to ask, in order. When empty, a call that needs an approval is refused.
+    pub via: Vec<Via>,
+    /// How long a call waits for its answer before it returns `pending`.
+    pub wait: Duration,
+    /// How long a question, or an unused answer, stays valid.
+    pub expires: Duration,
+}
+
+impl Default for Approvals {
+    fn default() -> Self {
+        Self {
+            via: vec![Via::Client, Via::Queue],
+            // Many clients give up on a call at 60 s.
+            wait: Duration::from_secs(45),
+            expires: Duration::from_secs(15 * MINUTE),
+        }
+    }
+}
+
+/// A way to reach a person.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Via {
+    /// The calling client's elicitation.
+    Client,
+    /// The queue that the command line and the console answer.
+    Queue,
+}
+
+/// `[contexts]`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Contexts {
+    /// How long handles and the secret mark last in a gateway context.
+    pub ttl: Duration,
+}
+
+impl Default for Contexts {
+    fn default() -> Self {
+        Self { ttl: Duration::from_secs(HOUR) }
+    }
+}
+
+/// `[audit]`.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Audit {
+    /// Whether records hold arguments and results.
+    pub payloads: bool,
+    /// Whether records hold exact token counts as well as bytes.
+    pub count_tokens: bool,
+    /// The age at which records are removed; `None` keeps them all.
+    pub retain: Option<Duration>,
+}
+
+/// `[http]`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Http {
+    /// `Host` values accepted besides loopback names: lower case, `host` or `host:port`.
+    pub allowed_hosts: Vec<String>,
+    /// `Origin` values accepted besides loopback ones, as a browser serialises them.
+    pub allowed_origins: Vec<String>,
+    /// How long an unused session lasts.
+    pub session_idle: Duration,
+}
+
+impl Default for Http {
+    fn default() -> Self {
+        Self {
+            allowed_hosts: Vec::new(),
+            allowed_origins: Vec::new(),
+            session_idle: Duration::from_secs(30 * MINUTE),
+        }
+    }
+}
+
+/// `[clients.NAME]`: one caller of the HTTP gateway.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Client {
+    /// Its bearer token.
+    pub token: Interpolated,
+    /// Whether it is trusted to name its contexts.
+    pub contexts: ContextMode,
+}
+
+/// What the gateway believes about a client's conversations.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum ContextMode {
+    /// Nothing: every call is judged as tainted.
+    #[default]
+    Tainted,
+    /// The client names each context and passes on the user's words.
+    Declared,
+}
+
+/// `[limits]`. Input past a limit is refused by the limit's name.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Limits {
+    /// Bytes in one message, in either direction.
+    pub max_message: usize,
+    /// Nesting of JSON.
+    pub max_depth: usize,
+    /// Entries in one of a server's lists.
+    pub max_tools: usize,
+    /// Pages in one of a server's lists.
+    pub max_pages: usize,
+    /// Rounds of questions in one call.
+    pub max_input_rounds: usize,
+    /// Bytes in one definition, its schemas included.
+    pub max_schema: usize,
+    /// Calls running or waiting on one server.
+    pub max_queued_calls: usize,
+    /// Handles in one context.
+    pub max_handles: usize,
+    /// Unanswered approvals of one principal.
+    pub max_held_approvals: usize,
+    /// Calls to legacy servers that are waiting for a client's answer.
+    pub max_parked_calls: usize,
+    /// Open HTTP sessions.
+    pub max_sessions: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            max_message: 32 << 20,
+            max_depth: 128,
+            max_tools: 10_000,
+            max_pages: 1_000,
+            max_input_rounds: 10,
+            max_schema: 256 << 10,
+            max_queued_calls: 1_024,
+            max_handles: 10_000,
+            max_held_approvals: 100,
+            max_parked_calls: 256,
+            max_sessions: 1_024,
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! `args`: limits on the values of a tool's arguments.
+
+mod decimal;
+
+use std::cmp::Ordering;
+use std::path::{Component, Path, PathBuf};
+
+pub(crate) use decimal::{compare, same_value};
+use hostward_content::Pattern;
+use serde_json::{Map, Number, Value};
+
+use crate::targets::{Host, HostPattern};
+
+/// Follows the symlinks in an absolute path whose end need not exist yet. `None` means that it cannot
+/// tell where the path leads (a dangling link, say), and the path is then under no folder.
+pub type PathResolver<'a> = dyn Fn(&Path) -> Option<PathBuf> + Sync + 'a;
+
+/// What one argument must satisfy.
+#[derive(Debug, Clone)]
+pub struct Constraint {
+    argument: String,
+    tests: Vec<Test>,
+    optional: bool,
+}
+
+impl Constraint {
+    pub(crate) fn new(argument: &str, tests: Vec<Test>, optional: bool) -> Self {
+        Self { argument: argument.to_owned(), tests, optional }
+    }
+
+    /// The argument's name.
+    pub fn argument(&self) -> &str {
+        &self.argument
+    }
+
+    /// Tests the argument, or each element if it is an array.
+    pub fn check(&self, arguments: &Map<String, Value>, resolve: &PathResolver<'_>) -> Result<(), Violation> {
+        let values = elements(arguments.get(&self.argument));
+        let broken = if values.is_empty() {
+            // A server gives a missing value its own default, which no test has seen.
+            (!self.optional).then(|| ("optional", "be given".to_owned()))
+        } else {
+            self.tests
+                .iter()
+                .find(|test| !values.iter().all(|value| test.passes(value, resolve)))
+                .map(Test::describe)
+        };
+        broken.map_or(Ok(()), |(key, must)| Err(Violation { argument: self.argument.clone(), key, must }))
+    }
+}
+
+/// A constraint that a call breaks. It never holds the value, which may have come from a handle.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("`{argument}` must {must}")]
+pub struct Violation {
+    /// The argument's name.
+    pub argument: String,
+    /// The config key that refused it.
+    pub key: &'static str,
+    must: String,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) enum Test {
+    OneOf(Vec<Value>),
+    /// With its source.
+    Pattern(Pattern, String),
+    Min(Number),
+    Max(Number),
+    MaxChars(usize),
+    Under(Vec<PathBuf>),
+    Hosts(Vec<HostPattern>),
+}
+
+impl Test {
+    /// A value of the wrong type fails.
+    fn passes(&self, value: &Value, resolve: &PathResolver<'_>) -> bool {
+        let text = value.as_str();
+        match self {
+            Self::OneOf(allowed) => allowed.iter().any(|allowed| same_value(allowed, value)),
+            Self::Pattern(pattern, _) => text.is_some_and(|text| pattern.matches(text)),
+            Self::Min(min) => compare(value, min).is_some_and(Ordering::is_ge),
+            Self::Max(max) => compare(value, max).is_some_and(Ordering::is_le),
+            Self::MaxChars(max) => text.is_some_and(|text| text.chars().nth(*max).is_none()),
+            Self::Under(folders) => {
+                text.is_some_and(|path| folders.iter().any(|folder| is_under(path, folder, resolve)))
+            }
+            Self::Hosts(hosts) => text
+                .and_then(Host::of_url)
+                .is_some_and(|host| hosts.iter().any(|pattern| pattern.matches(&host))),
+        }
+    }
+
+    fn describe(&self) -> (&'static str, String) {
+        fn list<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
+            items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+        }
+        match self {
+            Self::OneOf(allowed) => ("one_of", format!("be one of {}", list(allowed))),
+            Self::Pattern(_, source) => ("pattern", format!("be a string that matches {source} as a whole")),
+            Self::Min(min) => ("min", format!("be a number of at least {min}")),
+            Self::Max(max) => ("max", format!("be a number of at most {max}")),
+            Self::MaxChars(max) => ("max_chars", format!("be a string of at most {max} characters")),
+            Self::Under(folders) => (
+                "under",
+                format!("be an absolute path under {}", list(folders.iter().map(|path| path.display()))),
+            ),
+            Self::Hosts(hosts) => ("hosts", format!("be a plain http or https URL on {}", list(hosts))),
+        }
+    }
+}
+
+/// The values that an argument gives: none if it is absent or null, and each element of an array.
+pub(crate) fn elements(argument: Option<&Value>) -> &[Value] {
+    match argument {
+        None | Some(Value::Null) => &[],
+        Some(Value::Array(values)) => values,
+        Some(value) => std::slice::from_ref(value),
+    }
+}
+
+/// Whether `path` leads to `folder` or somewhere inside it.
+///
+/// A relative path is under nothing, since only the server knows what it is relative to. The kernel
+/// applies `..` after following links and many servers apply it before, so both readings must agree.
+pub(crate) fn is_under(path: &str, folder: &Path, resolve: &PathResolver<'_>) -> bool {
+    let inside = |path: &Path, folder: &Path| {
+        resolve(path).is_some_and(|real| {
+            real.starts_with(folder) && real.components().all(|part| part != Component::ParentDir)
+        })
+    };
+    let (plain, path) = (!path.contains('\0'), Path::new(path));
+    let mut lexical = PathBuf::new();
+    for part in path.components() {
+        if part == Component::ParentDir {
+            lexical.pop();
+        } else {
+            lexical.push(part);
+        }
+    }
+    plain
+        && path.is_absolute()
+        && resolve(folder)
+            .is_some_and(|folder| inside(path, &folder) && (lexical == path || inside(&lexical, &folder)))
+}
