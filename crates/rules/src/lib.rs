@@ -1,12 +1,19 @@
 //! What may be offered and run. No I/O; time is an argument.
 
+pub mod arguments;
+pub mod catalog;
 pub mod config;
 pub mod constraints;
 pub mod decide;
 mod glob;
+pub mod pins;
+pub mod schema;
 pub mod suggest;
 pub mod targets;
 pub mod uri;
 
+pub use arguments::Arguments;
+pub use catalog::Catalog;
 pub use config::{Config, ConfigError, ServerName};
 pub use glob::Glob;
+pub use pins::Lock;

@@ -1,0 +1,144 @@
+//! Validation against a server's JSON Schema: offline, bounded, and compiled once, on first use.
+
+mod graph;
+mod keywords;
+mod prune;
+mod violation;
+
+use std::collections::BTreeSet;
+use std::sync::OnceLock;
+
+use hostward_wire::json::Object;
+use jsonschema::error::ValidationErrorKind;
+use jsonschema::{Draft, PatternOptions, ValidationError, Validator};
+use serde_json::Value;
+
+use graph::Graph;
+pub(crate) use keywords::{applied_to_root, strip_keywords, strip_prose};
+pub(crate) use prune::prune;
+pub use violation::Violations;
+
+/// Steps that one match of a pattern with lookaround or backreferences may take before the value is
+/// refused. Every other pattern runs in linear time.
+const MAX_BACKTRACKING: usize = 100_000;
+/// Bytes of one compiled pattern.
+const MAX_PATTERN_SIZE: usize = 4 << 20;
+
+/// One JSON Schema.
+#[derive(Debug)]
+pub struct Schema {
+    value: Value,
+    compiled: OnceLock<Result<Compiled, SchemaError>>,
+}
+
+/// Why a schema cannot be used. The message is for the operator: it may quote the server.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum SchemaError {
+    /// `$schema` names something other than a published draft.
+    #[error("declares the dialect {0}, which is not supported (drafts 4, 6, 7, 2019-09 and 2020-12 are)")]
+    Dialect(String),
+    /// A reference leads out of the schema, or nowhere.
+    #[error("has a $ref that is not inside it, and none is ever fetched ({0})")]
+    Reference(String),
+    /// What such a reference costs cannot be told before a value is seen.
+    #[error("uses $dynamicRef or $recursiveRef, which are not supported")]
+    DynamicReference,
+    /// A subschema applies itself to the same value again.
+    #[error("has a $ref that leads back to itself without entering a property or an item")]
+    Cycle,
+    /// It is past one of the fixed bounds.
+    #[error("has more than {bound} {what}")]
+    TooComplex {
+        /// What was counted.
+        what: &'static str,
+        /// How many there may be.
+        bound: usize,
+    },
+    /// It breaks the rules of its dialect.
+    #[error("is not a valid JSON Schema: {0}")]
+    Malformed(String),
+}
+
+impl Schema {
+    /// Keeps the schema. Nothing is compiled yet.
+    pub fn new(value: Value) -> Self {
+        Self { value, compiled: OnceLock::new() }
+    }
+
+    /// The schema as JSON.
+    pub fn as_value(&self) -> &Value {
+        &self.value
+    }
+
+    /// Compiles the schema now, and says whether it can be used.
+    pub fn check(&self) -> Result<(), SchemaError> {
+        self.compiled().as_ref().map(|_| ()).map_err(Clone::clone)
+    }
+
+    /// Checks a call's arguments, or a result's `structuredContent`. Nothing fits a schema that cannot be used.
+    pub fn validate(&self, instance: &Value) -> Result<(), Violations> {
+        let Ok(Compiled { validator, graph }) = self.compiled() else {
+            return Err(Violations::whole("the pinned schema cannot be used; run `hostward pin` to see why"));
+        };
+        if let Some(depth) = graph.depth_exceeded_by(instance) {
+            return Err(Violations::whole(&format!("this schema allows at most {depth} levels of nesting")));
+        }
+        if validator.is_valid(instance) {
+            return Ok(());
+        }
+        if !graph.can_explain(instance) {
+            return Err(Violations::whole("the value does not fit, and is too large to say where"));
+        }
+        Err(Violations::describe(validator.iter_errors(instance), &self.value, instance))
+    }
+
+    /// The names that the schema gives to members of the object at its root.
+    pub fn parameters(&self) -> BTreeSet<&str> {
+        let parts = applied_to_root(&self.value).into_iter().filter_map(|at| self.value.pointer(&at));
+        parts.flat_map(|part| members(&part["properties"]).chain(strings(&part["required"]))).collect()
+    }
+
+    fn compiled(&self) -> &Result<Compiled, SchemaError> {
+        self.compiled.get_or_init(|| Compiled::new(&self.value))
+    }
+}
+
+#[derive(Debug)]
+struct Compiled {
+    validator: Validator,
+    graph: Graph,
+}
+
+impl Compiled {
+    fn new(schema: &Value) -> Result<Self, SchemaError> {
+        let draft = Draft::Draft202012.detect(schema);
+        if draft == Draft::Unknown {
+            return Err(SchemaError::Dialect(schema["$schema"].to_string()));
+        }
+        let graph = Graph::new(schema, draft)?;
+        let patterns =
+            PatternOptions::fancy_regex().backtrack_limit(MAX_BACKTRACKING).size_limit(MAX_PATTERN_SIZE);
+        // `format` only annotates in 2020-12, and servers disagree on what each one admits.
+        let options = jsonschema::options().with_draft(draft).offline().should_validate_formats(false);
+        let validator = options.with_pattern_options(patterns).build(schema).map_err(malformed)?;
+        Ok(Self { validator, graph })
+    }
+}
+
+fn malformed(error: ValidationError<'_>) -> SchemaError {
+    let place = error.instance_path();
+    SchemaError::Malformed(match error.kind() {
+        ValidationErrorKind::Format { format } if format == "regex" => {
+            format!("the pattern at #{place} is not a regular expression, or is too large")
+        }
+        _ => format!("at #{place}, {}", error.masked()),
+    })
+}
+
+fn members(object: &Value) -> impl Iterator<Item = &str> {
+    object.as_object().into_iter().flat_map(Object::keys).map(String::as_str)
+}
+
+fn strings(list: &Value) -> impl Iterator<Item = &str> {
+    list.as_array().into_iter().flatten().filter_map(Value::as_str)
+}
