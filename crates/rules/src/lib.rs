@@ -8,6 +8,7 @@ pub mod decide;
 mod glob;
 pub mod pins;
 pub mod schema;
+pub mod profile;
 pub mod suggest;
 pub mod targets;
 pub mod uri;

@@ -74,7 +74,9 @@ impl HostPattern {
         if name.contains(['/', '?', '#']) || (name.contains(':') && !name.ends_with(']')) {
             return None;
         }
-        Some(Self { name: format!("{wildcard}{}", Host::of_url(&format!("https://{name}"))?.name), port })
+        let name = Host::of_url(&format!("https://{name}"))?.name;
+        let is_domain = matches!(url::Host::parse(&name), Ok(url::Host::Domain(_)));
+        (is_domain || wildcard.is_empty()).then(|| Self { name: format!("{wildcard}{name}"), port })
     }
 
     pub(crate) fn matches(&self, host: &Host) -> bool {
@@ -96,6 +98,6 @@ impl fmt::Display for HostPattern {
 /// The URL standard lets commas and quotes into a name, and `evil.test,a.example.com` may be two names to a server.
 fn host_name(url: &Url) -> Option<String> {
     let name = url.host_str()?.trim_end_matches('.');
-    let plain = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "-._[:]".contains(c));
+    let plain = !name.split('.').any(str::is_empty) && name.chars().all(|c| c.is_ascii_alphanumeric() || "-._[:]".contains(c));
     plain.then(|| name.to_owned())
 }

@@ -13,6 +13,7 @@ use std::path::Path;
 
 pub(crate) use node::{Node, Table};
 pub(crate) use source::Source;
+pub(crate) use tool::contract;
 
 use super::{Config, ConfigError, VERSION};
 

@@ -67,6 +67,18 @@ impl<'a> Node<'a> {
         value
     }
 
+    /// A copy of the table that this is, without the file's comments and layout.
+    pub(crate) fn to_table(&self) -> toml_edit::Table {
+        let plain = |item: &Item| match item.clone().into_value() {
+            Ok(mut value) => {
+                value.decor_mut().clear();
+                Item::Value(value)
+            }
+            Err(item) => item,
+        };
+        self.table.iter().flat_map(|table| table.iter()).map(|(key, item)| (key, plain(item))).collect()
+    }
+
     pub(super) fn is_table(&self) -> bool {
         self.table.is_some()
     }

@@ -29,7 +29,7 @@ impl<'a> Node<'a> {
         self.list(Self::string)
     }
 
-    pub(super) fn boolean(&self) -> Option<bool> {
+    pub(crate) fn boolean(&self) -> Option<bool> {
         self.typed(self.value.and_then(Value::as_bool), "a boolean", "true or false, without quotes")
     }
 
