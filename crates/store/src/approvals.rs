@@ -39,6 +39,8 @@ pub struct Question {
     pub reason: String,
     /// Whom or what the call reaches.
     pub targets: Vec<Target>,
+    /// The scopes that a timed grant may be given for.
+    pub scopes: Vec<serde_json::Value>,
 }
 
 /// One target of a held call.
@@ -180,7 +182,7 @@ impl Store {
         .await
     }
 
-    /// Takes back a pending or unused approval by its whole id, and says whether there was one.
+    /// Takes back a pending or unused approval, or clears a denial, by its whole id, and says whether there was one.
     pub async fn withdraw(&self, id: &str) -> Result<bool> {
         let id = id.to_owned();
         self.write(move |tx| withdraw(tx, &id)).await
@@ -208,7 +210,7 @@ pub(crate) fn spend(tx: &mut Tx<'_>, consent: &Consent) -> Result<bool> {
 }
 
 pub(crate) fn withdraw(tx: &mut Tx<'_>, id: &str) -> Result<bool> {
-    let sql = "UPDATE approvals SET state = 'withdrawn' WHERE id = ?1 AND state IN ('pending', 'approved')";
+    let sql = "UPDATE approvals SET state = 'withdrawn' WHERE id = ?1 AND state IN ('pending', 'approved', 'denied')";
     Ok(tx.execute(sql, &[&id])? == 1)
 }
 

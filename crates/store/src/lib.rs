@@ -29,7 +29,7 @@ pub use audit::{
     Approved, Damage, Entry, Export, Filter, Payloads, Record, Status, Tokens, Upstream, Usage, Verdict,
     Verification,
 };
-pub use contexts::{Context, ContextKey, ContextSummary, Fact, Handle, Learned, Observation};
+pub use contexts::{Context, ContextKey, ContextSummary, Handle, Learned, Observation};
 pub use error::{Error, Result};
 pub use grants::{Grant, NewGrant};
 pub use ids::{call_id, random_id};

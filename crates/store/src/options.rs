@@ -1,6 +1,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use secrecy::SecretString;
+
 use crate::Clock;
 
 const MINUTE: Duration = Duration::from_secs(60);
@@ -12,6 +14,8 @@ const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 pub struct Options {
     /// The state folder.
     pub folder: PathBuf,
+    /// A PostgreSQL database to use in place of SQLite. Its replicas must all have the same master key.
+    pub url: Option<SecretString>,
     /// The source of every stored time and expiry.
     pub clock: Clock,
     /// How long to wait for another process's transaction before [`Error::Locked`](crate::Error::Locked).
@@ -40,6 +44,7 @@ impl Options {
     pub fn new(folder: impl Into<PathBuf>) -> Self {
         Self {
             folder: folder.into(),
+            url: None,
             clock: Clock::default(),
             busy_timeout: Duration::from_secs(5),
             lease: Duration::from_secs(5),

@@ -15,6 +15,9 @@ pub struct Record {
     /// Who called.
     #[serde(skip_serializing_if = "is_default")]
     pub principal: String,
+    /// The downstream side: its revision and transport, or the face that was used.
+    #[serde(skip_serializing_if = "is_default")]
+    pub caller: String,
     /// The scopes of the caller's token.
     #[serde(skip_serializing_if = "is_default")]
     pub scopes: Vec<String>,

@@ -3,7 +3,7 @@
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{ContextKey, Fact, Room};
+use super::{ContextKey, Room};
 use crate::sql::{Tx, json};
 use crate::{Digest, Result, Time};
 
@@ -22,7 +22,7 @@ pub(super) struct Items {
 /// An item of [`FACTS`].
 #[derive(Serialize, Deserialize)]
 pub(super) enum Mark {
-    Fact(Fact),
+    Fact(String),
     Secret(String),
     /// Some fact could not be kept.
     Overflowed,
@@ -88,7 +88,7 @@ pub(super) fn add_facts(
     tx: &mut Tx<'_>,
     key: &ContextKey,
     secret: Option<String>,
-    facts: Vec<Fact>,
+    facts: Vec<String>,
     expires: Time,
 ) -> Result<Room> {
     let put = |tx: &mut Tx<'_>, mark: &Mark| FACTS.put(tx, key, json(mark)?.as_bytes(), mark, expires);

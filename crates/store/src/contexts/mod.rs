@@ -5,7 +5,7 @@ mod types;
 
 use std::time::Duration;
 
-pub use types::{Context, ContextKey, ContextSummary, Fact, Handle, Learned, Observation};
+pub use types::{Context, ContextKey, ContextSummary, Handle, Learned, Observation};
 
 use self::items::{FACTS, HANDLES, Mark, OBSERVATIONS};
 use crate::sql::Tx;

@@ -27,35 +27,10 @@ pub struct Context {
     pub tainted: bool,
     /// The servers whose confidential results have entered it, sorted.
     pub secrets: Vec<String>,
-    /// What it has learned about targets, sorted.
-    pub facts: Vec<Fact>,
+    /// What it has learned about targets, sorted. The rules give these their meaning.
+    pub facts: Vec<String>,
     /// The principal's timed grants.
     pub grants: Vec<Grant>,
-}
-
-/// Something that a context knows about a possible target.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Fact {
-    /// A whole token of the user's own words.
-    UserToken(String),
-    /// A person approved a call that reached this target.
-    Approved {
-        /// The server, as configured.
-        server: String,
-        /// The tool's effect.
-        effect: String,
-        /// The target.
-        target: String,
-    },
-    /// This context created an object.
-    Minted {
-        /// The server, as configured.
-        server: String,
-        /// The object's id.
-        id: String,
-    },
-    /// A third party's address or name appeared in a result.
-    Seen(String),
 }
 
 /// What one call adds to a context.
@@ -66,7 +41,7 @@ pub struct Learned {
     /// A confidential result of this server is about to enter it.
     pub secret: Option<String>,
     /// New facts.
-    pub facts: Vec<Fact>,
+    pub facts: Vec<String>,
     /// New handles.
     pub handles: Vec<Handle>,
     /// Values for `bind`, each replacing the one under its key.
@@ -85,10 +60,12 @@ pub struct Handle {
     pub text: String,
     /// The server that it came from.
     pub server: String,
-    /// The tool, resource or prompt that it came from.
-    pub tool: String,
     /// Whether it is confidential.
     pub secret: bool,
+    /// Whether it is third-party text.
+    pub tainted: bool,
+    /// How much of it one reveal gives.
+    pub page_bytes: usize,
 }
 
 /// A value that a result showed, for a later call to be bound to.
