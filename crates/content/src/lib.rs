@@ -1,18 +1,33 @@
 //! What may enter a model's context. No I/O; time and randomness are arguments.
+//!
+//! An [`Admission`] has one method for each channel on which a server can speak. Each applies the operator's
+//! [`Boundary`] and returns an [`Admitted`], the only thing that a face may emit.
 
+mod admit;
+mod admitted;
 mod boundary;
 mod clean;
 mod error;
 mod field;
+pub mod handle;
+mod json;
+mod mask;
 mod path;
 mod projection;
+mod reply;
+mod scrub;
 mod target;
 pub mod tokens;
 
+pub use admit::{Admission, Carried, OutputSchema, Provenance, QuestionError, question_key};
+pub use admitted::{Admitted, Decision, Label, Listing, Mention, Outcome, RestoreError, Token};
 pub use boundary::{Boundary, Errors, Trust};
 pub use clean::{clean, visible, visible_line};
 pub use error::RuleError;
 pub use field::{FieldRule, Pattern};
+pub use handle::Handle;
+pub use mask::Masker;
 pub use path::Path;
 pub use projection::{Extract, Projection, Template};
+pub use reply::Reply;
 pub use target::TargetKind;

@@ -1,5 +1,6 @@
 use regex::{Regex, RegexBuilder};
 
+use crate::json::{Object, quote, separate};
 use crate::path::Step;
 use crate::{FieldRule, Path, RuleError};
 
@@ -21,6 +22,19 @@ impl Extract {
             ));
         }
         Ok(extract)
+    }
+
+    /// The records as JSON. A group that took no part in a match is null.
+    pub(super) fn records(&self, prose: &str) -> String {
+        let mut records = String::from("[");
+        for found in self.regex.captures_iter(prose).filter(|found| !found.get_match().is_empty()) {
+            let record = self.groups().fold(Object::new(), |record, group| {
+                record.json(group, &found.name(group).map_or("null".into(), |text| quote(text.as_str())))
+            });
+            separate(&mut records);
+            records.push_str(&record.end());
+        }
+        records + "]"
     }
 
     pub(super) fn keep_all(&self) -> Vec<(Path, FieldRule)> {

@@ -3,13 +3,17 @@
 mod extract;
 mod schema;
 mod template;
+mod walk;
 
 use serde_json::Value;
 
 pub use self::extract::Extract;
 pub use self::template::Template;
+use crate::admit::{Failure, Pass};
+use crate::json::{Json, Object};
 use crate::path::Step;
-use crate::{FieldRule, Path, RuleError};
+use crate::reply::{Material, open_wrapper};
+use crate::{FieldRule, Masker, Path, RuleError};
 
 /// The member that holds a projected value whose root may not be an object, which older clients require.
 const WRAPPER: &str = "result";
@@ -90,6 +94,68 @@ impl Projection {
     }
 }
 
+impl Projection {
+    /// The projected value as JSON, with an object at its root.
+    pub(crate) fn apply(&self, material: &Material<'_>, pass: &mut Pass<'_>) -> Result<String, Failure> {
+        pass.projected = true;
+        if self.keep.is_empty() {
+            return Ok(Object::new().end());
+        }
+        let value = match self.records(material, pass.admission.masker) {
+            Some(records) => {
+                // An error in prose and an empty answer look alike from here.
+                if records == "[]" && !material.prose().trim().is_empty() {
+                    pass.note("The server replied with text in which `extract` matched nothing.");
+                }
+                walk::project(&self.keep, Json::written(&records), true, pass)
+            }
+            None => self.project_json(material, pass),
+        };
+        let value = value.ok_or(Failure::Unfit)?;
+        Ok(if is_wrapped(&self.keep) { Object::new().json(WRAPPER, &value).end() } else { value })
+    }
+
+    /// The projected value as text, with its media type.
+    pub(crate) fn apply_as_text(
+        &self,
+        material: &Material<'_>,
+        pass: &mut Pass<'_>,
+    ) -> Result<(String, &'static str), Failure> {
+        let value = self.apply(material, pass)?;
+        let rendered = self.render(Json::written(&value), pass);
+        Ok(rendered.map_or((value, "application/json"), |text| (text, "text/plain")))
+    }
+
+    /// The template's wording of `value`; `None` if there is no template or it failed.
+    pub(crate) fn render(&self, value: Json<'_>, pass: &mut Pass<'_>) -> Option<String> {
+        let rendered = self.template.as_ref()?.render(value);
+        rendered
+            .map_err(|why| pass.note(format!("The template failed ({why}), so this is shown as JSON.")))
+            .ok()
+    }
+
+    /// What `extract` makes of the text. Masking comes first, since a group could end inside a secret.
+    pub(crate) fn records(&self, material: &Material<'_>, masker: &Masker) -> Option<String> {
+        self.extract.as_ref().map(|extract| extract.records(&masker.mask(&material.prose())))
+    }
+
+    fn project_json(&self, material: &Material<'_>, pass: &mut Pass<'_>) -> Option<String> {
+        if material.has_unused_json() {
+            pass.note("The server sent JSON in several blocks, and only the first was read.");
+        }
+        let json = material.json();
+        let json = Json::written(&json);
+        let Some((key, inner)) = open_wrapper(json) else {
+            return walk::project(&self.keep, json, false, pass);
+        };
+        walk::project(&self.keep, Json::written(&inner), false, pass).or_else(|| {
+            // The field that the operator named just happens to hold JSON.
+            let is_named = |kept: &Kept| matches!(&kept.path.steps[..], [Step::Name(name)] if *name == key);
+            self.keep.iter().any(is_named).then(|| walk::project(&self.keep, json, false, pass)).flatten()
+        })
+    }
+}
+
 impl Kept {
     fn step(&self, depth: usize) -> Option<&Step> {
         self.path.steps.get(depth)
@@ -99,4 +165,9 @@ impl Kept {
 /// Decided by the paths alone, so that the schema and every value agree.
 fn is_wrapped(keep: &[Kept]) -> bool {
     !keep.iter().all(|kept| matches!(kept.step(0), Some(Step::Name(_))))
+}
+
+/// The `live` paths whose step at `depth` passes `takes`.
+fn following<'k>(live: &[&'k Kept], depth: usize, takes: impl Fn(&Step) -> bool) -> Vec<&'k Kept> {
+    live.iter().copied().filter(|kept| kept.step(depth).is_some_and(&takes)).collect()
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{Kept, WRAPPER, is_wrapped};
+use super::{Kept, WRAPPER, following, is_wrapped};
 use crate::FieldRule;
 use crate::path::Step;
 
@@ -56,10 +56,6 @@ fn properties(live: &[&Kept], depth: usize) -> Map<String, Value> {
         });
     }
     properties
-}
-
-pub(super) fn following<'k>(live: &[&'k Kept], depth: usize, takes: impl Fn(&Step) -> bool) -> Vec<&'k Kept> {
-    live.iter().copied().filter(|kept| kept.step(depth).is_some_and(&takes)).collect()
 }
 
 fn types_of(rule: &FieldRule) -> Vec<&'static str> {

@@ -1,0 +1,194 @@
+//! Content in the host's own words. No argument here may quote a server.
+
+use hostward_wire::{RpcError, json as wire, meta};
+use serde::Serialize;
+use serde_json::json;
+
+use super::{Admitted, Facts, Label};
+use crate::Handle;
+use crate::handle::REVEAL;
+use crate::json::{Json, Object, list, quote};
+
+/// What `_meta["hostward/decision"]` holds.
+#[derive(Debug, Clone, Copy, Serialize)]
+pub struct Decision<'a> {
+    /// How the call ended.
+    pub outcome: Outcome,
+    /// The rule that decided.
+    pub rule: &'a str,
+    /// The call's id in the record.
+    pub call: &'a str,
+}
+
+/// How a call ended, when not simply with its result.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Outcome {
+    /// It was not sent.
+    Denied,
+    /// It waits for a person.
+    Pending,
+    /// It may have arrived, and no reply came.
+    Unknown,
+    /// The server reported success, and reading back did not confirm it.
+    Unverified,
+}
+
+/// Which list [`Admitted::listing`] answers.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Listing {
+    /// `resources/list`.
+    Resources,
+    /// `resources/templates/list`.
+    Templates,
+}
+
+impl Admitted {
+    /// A tool result that refuses a call. `sentence` names the rule and the next step.
+    pub fn refusal(sentence: &str, decision: Decision<'_>) -> Self {
+        let result = error_result(sentence).json("_meta", &json!({ meta::DECISION: decision }).to_string());
+        Self::new(Ok(result.into_raw()), true, Facts::default())
+    }
+
+    /// A tool result that reports a failure which no rule decided, such as a timeout.
+    pub fn tool_error(sentence: &str) -> Self {
+        Self::new(Ok(error_result(sentence).into_raw()), true, Facts::default())
+    }
+
+    /// A JSON-RPC error of the host's.
+    pub fn rpc_error(error: RpcError) -> Self {
+        Self::new(Err(error), true, Facts::default())
+    }
+
+    /// Any other JSON that the host wrote or the operator pinned, such as its approval form.
+    pub fn host_worded(json: &(impl Serialize + ?Sized)) -> Self {
+        Self::new(Ok(wire::raw(json)), false, Facts::default())
+    }
+
+    /// Adds a note to a tool result. A JSON-RPC error gets it in its message.
+    pub fn with_note(self, sentence: &str) -> Self {
+        self.amended(sentence, None)
+    }
+
+    /// Adds a note and a decision to a tool result, and marks it as an error.
+    pub fn with_decision(self, sentence: &str, decision: Decision<'_>) -> Self {
+        self.amended(sentence, Some(decision))
+    }
+
+    /// The result of `hostward__reveal`: page `number` of `handle`, counted from 1.
+    pub fn reveal(handle: &Handle, number: usize, call: &str) -> Self {
+        let pages = handle.pages();
+        let Some(page) = handle.page(number) else {
+            return Self::tool_error(&format!(
+                "There is no page {number}: this handle's last page is {pages}."
+            ));
+        };
+        let mut blocks = vec![text_block(page)];
+        if number < pages {
+            let next = number + 1;
+            blocks.push(note_block(&format!(
+                "Page {number} of {pages}. For more, call {REVEAL} with page {next}."
+            )));
+        }
+        let provenance = json!({ meta::PROVENANCE: {
+            "server": handle.server, "name": REVEAL, "call": call,
+            "tainted": handle.tainted, "secret": handle.secret, "page": number, "pages": pages,
+        }});
+        let label = Label {
+            tainted: handle.tainted,
+            secret: handle.secret,
+            bytes_before: page.len(),
+            third_party_bytes: if handle.tainted { page.len() } else { 0 },
+            ..Label::default()
+        };
+        let result = complete().json("content", &list(&blocks)).json("_meta", &provenance.to_string());
+        Self::new(Ok(result.into_raw()), false, Facts { label, ..Facts::default() })
+    }
+
+    /// An `input_required` result: admitted questions under the host's keys, and the host's continuation.
+    pub fn input_required(questions: impl IntoIterator<Item = (String, Self)>, state: Option<&str>) -> Self {
+        let mut facts = Facts::default();
+        let members: Vec<String> = questions
+            .into_iter()
+            .filter_map(|(key, question)| {
+                Some(format!("{}:{}", quote(&key), question.merge_into(&mut facts)?))
+            })
+            .collect();
+        let result = Object::new()
+            .string("resultType", "input_required")
+            .maybe("inputRequests", (!members.is_empty()).then(|| format!("{{{}}}", members.join(","))))
+            .maybe("requestState", state.map(quote));
+        Self::new(Ok(result.into_raw()), false, facts)
+    }
+
+    /// A list result made of admitted entries, from any number of servers, and the host's own cursor.
+    pub fn listing(
+        kind: Listing,
+        entries: impl IntoIterator<Item = Self>,
+        next_cursor: Option<&str>,
+    ) -> Self {
+        let mut facts = Facts::default();
+        let entries: Vec<String> =
+            entries.into_iter().filter_map(|entry| entry.merge_into(&mut facts)).collect();
+        let key = match kind {
+            Listing::Resources => "resources",
+            Listing::Templates => "resourceTemplates",
+        };
+        let result = complete().json(key, &list(&entries)).maybe("nextCursor", next_cursor.map(quote));
+        Self::new(Ok(result.json("ttlMs", "0").string("cacheScope", "private").into_raw()), false, facts)
+    }
+
+    fn merge_into(self, facts: &mut Facts) -> Option<String> {
+        facts.absorb(self.facts);
+        self.body.ok().map(|json| Box::<str>::from(json).into_string())
+    }
+
+    fn amended(self, sentence: &str, decision: Option<Decision<'_>>) -> Self {
+        let is_error = self.is_error || decision.is_some();
+        let body = match self.body {
+            Err(error) => {
+                Err(RpcError { message: format!("{}\n{}", error.message, note(sentence)), ..error })
+            }
+            Ok(result) => {
+                let result = Json::of(&result).members().unwrap_or_default();
+                let blocks = result.get("content").and_then(Json::items).into_iter().flatten();
+                let blocks: Vec<String> =
+                    blocks.map(|block| block.text().to_owned()).chain([note_block(sentence)]).collect();
+                let earlier = result.object("_meta").unwrap_or_default();
+                let earlier = |key| earlier.get(key).map(|value| value.text().to_owned());
+                let decision = decision.map(|decision| json!(decision).to_string());
+                let meta = Object::new()
+                    .maybe(meta::PROVENANCE, earlier(meta::PROVENANCE))
+                    .maybe(meta::DECISION, decision.or_else(|| earlier(meta::DECISION)));
+                Ok(complete()
+                    .json("content", &list(&blocks))
+                    .maybe("structuredContent", result.get("structuredContent").map(Json::text))
+                    .maybe("isError", is_error.then_some("true"))
+                    .json("_meta", &meta.end())
+                    .into_raw())
+            }
+        };
+        Self::new(body, is_error, self.facts)
+    }
+}
+
+/// The start of every finished result.
+pub(crate) fn complete() -> Object {
+    Object::new().json("resultType", r#""complete""#)
+}
+
+pub(crate) fn text_block(text: &str) -> String {
+    Object::new().json("type", r#""text""#).string("text", text).end()
+}
+
+pub(crate) fn note_block(sentence: &str) -> String {
+    text_block(&note(sentence))
+}
+
+pub(crate) fn note(sentence: &str) -> String {
+    format!("[hostward] {sentence}")
+}
+
+fn error_result(sentence: &str) -> Object {
+    complete().json("content", &list(&[text_block(sentence)])).json("isError", "true")
+}
