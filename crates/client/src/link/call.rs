@@ -1,0 +1,182 @@
+//! What a request's sender and the connection's reader share.
+
+use std::collections::VecDeque;
+
+use hostward_wire::json::Raw;
+use hostward_wire::{Capabilities, Era, Id, LogLevel, method};
+use parking_lot::Mutex;
+use serde_json::Value;
+use tokio::sync::{Notify, OwnedSemaphorePermit};
+
+use super::turns::{self, Turn};
+use crate::error::Failure;
+use crate::{Delivery, InputRequest, Request};
+
+/// Bound the progress and logs that wait for a slow reader. The oldest give way.
+const MAX_UPDATES: usize = 256;
+const MAX_UPDATE_BYTES: usize = 1 << 20;
+
+/// What a request is for, as far as the connection cares.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    /// `server/discover`, before the era is known. It is never cancelled.
+    Probe,
+    /// `initialize`, or a check for life. It is never cancelled.
+    Opening,
+    /// A request during which the server may ask questions.
+    Work,
+    /// `subscriptions/listen`.
+    Listen,
+    Plain,
+}
+
+impl Role {
+    pub(crate) fn of(method: &str) -> Self {
+        match method {
+            method::TOOLS_CALL | method::PROMPTS_GET | method::RESOURCES_READ => Self::Work,
+            _ => Self::Plain,
+        }
+    }
+}
+
+pub(crate) enum Update {
+    Progress(Raw),
+    Log(Raw),
+    /// The part of a listen filter that the server granted.
+    Acknowledged(Value),
+}
+
+pub(crate) struct Call {
+    pub(crate) id: u64,
+    pub(crate) role: Role,
+    pub(crate) era: Era,
+    pub(super) method: &'static str,
+    /// The name that [`Habits`](super::Habits) knows it by, if it can ask on a shared stream.
+    pub(super) subject: Option<String>,
+    pub(super) capabilities: Capabilities,
+    pub(super) log_level: Option<LogLevel>,
+    pub(super) wants_progress: bool,
+    pub(super) inbox: Mutex<Inbox>,
+    /// Wakes the sender.
+    pub(super) changed: Notify,
+    /// Wakes the task that reads the call's HTTP stream.
+    pub(crate) ended: Notify,
+    /// Held until the request has also left the queue of writes, which it thereby bounds.
+    _slot: Option<OwnedSemaphorePermit>,
+}
+
+#[derive(Default)]
+pub(super) struct Inbox {
+    journey: Journey,
+    updates: VecDeque<(Update, usize)>,
+    update_bytes: usize,
+    pub(super) questions: Vec<Question>,
+    pub(super) questions_asked: usize,
+    pub(super) turn: Option<Turn>,
+    pub(super) outcome: Option<Result<Raw, Failure>>,
+    has_ended: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Journey {
+    #[default]
+    Queued,
+    Sent,
+    /// It never left, or was turned away.
+    Returned,
+}
+
+/// A legacy server's request, which waits for its answer.
+pub(super) struct Question {
+    pub(super) id: Id,
+    pub(super) request: InputRequest,
+    pub(super) shown: bool,
+}
+
+impl Call {
+    pub(super) fn new(
+        id: u64,
+        role: Role,
+        era: Era,
+        request: &Request,
+        slot: Option<OwnedSemaphorePermit>,
+        turn: Option<Turn>,
+    ) -> Self {
+        Self {
+            id,
+            role,
+            era,
+            method: request.method,
+            subject: turns::subject(request, era).map(str::to_owned),
+            capabilities: request.capabilities,
+            log_level: request.log_level,
+            wants_progress: request.progress,
+            inbox: Mutex::new(Inbox { turn, ..Inbox::default() }),
+            changed: Notify::new(),
+            ended: Notify::new(),
+            _slot: slot,
+        }
+    }
+
+    /// Must be asked before the first byte is written. `false` means that the request was given up, and
+    /// someone may have been told that it never left.
+    #[must_use]
+    pub(crate) fn depart(&self) -> bool {
+        let mut inbox = self.inbox.lock();
+        if inbox.journey == Journey::Queued {
+            inbox.journey = Journey::Sent;
+        }
+        inbox.journey == Journey::Sent
+    }
+
+    /// Records proof that the server did not act on the request.
+    pub(crate) fn turn_back(&self) {
+        self.inbox.lock().journey = Journey::Returned;
+    }
+
+    /// Keeps the request from leaving if it has not yet, and says whether it had.
+    pub(super) fn recall(&self) -> Delivery {
+        let mut inbox = self.inbox.lock();
+        if inbox.journey == Journey::Sent {
+            return Delivery::Maybe;
+        }
+        inbox.journey = Journey::Returned;
+        Delivery::No
+    }
+
+    pub(super) fn update(&self, update: Update, bytes: usize) {
+        let mut inbox = self.inbox.lock();
+        inbox.update_bytes += bytes;
+        inbox.updates.push_back((update, bytes));
+        while inbox.updates.len() > MAX_UPDATES || inbox.update_bytes > MAX_UPDATE_BYTES {
+            inbox.next_update();
+        }
+        self.changed.notify_one();
+    }
+
+    pub(super) fn end(&self, outcome: Result<Raw, Failure>) {
+        let mut inbox = self.inbox.lock();
+        inbox.outcome = Some(outcome);
+        inbox.has_ended = true;
+        inbox.turn = None;
+        drop(inbox);
+        self.changed.notify_one();
+        self.ended.notify_one();
+    }
+
+    pub(crate) fn has_ended(&self) -> bool {
+        self.inbox.lock().has_ended
+    }
+
+    pub(super) fn is_parked(&self) -> bool {
+        !self.inbox.lock().questions.is_empty()
+    }
+}
+
+impl Inbox {
+    pub(super) fn next_update(&mut self) -> Option<Update> {
+        let (update, bytes) = self.updates.pop_front()?;
+        self.update_bytes -= bytes;
+        Some(update)
+    }
+}

@@ -1,0 +1,141 @@
+//! The sender's end of a request.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use hostward_wire::json::{self, Object, Raw};
+use hostward_wire::{Era, Message, code, method};
+use serde_json::json;
+use tokio::task::AbortHandle;
+use tokio::time::timeout_at;
+
+use super::{Call, Link, Role, Update};
+use crate::error::Failure;
+use crate::{Delivery, Error, Fault, InputRequest, ListKind, Notice, Request, TransportKind};
+
+/// A request that has been queued. Dropping it before its end cancels it.
+pub(crate) struct Pending {
+    link: Arc<Link>,
+    call: Arc<Call>,
+    /// The task that holds its HTTP request.
+    task: Option<AbortHandle>,
+}
+
+pub(crate) enum Step {
+    Update(Update),
+    Questions(Vec<InputRequest>),
+    End(Result<Raw, Error>),
+}
+
+impl Pending {
+    pub(super) fn new(link: Arc<Link>, call: Arc<Call>, task: Option<AbortHandle>) -> Self {
+        Self { link, call, task }
+    }
+
+    /// Waits for what happens next. It is safe to cancel, and must not be called after the end.
+    pub(crate) async fn step(&self, deadline: Option<Instant>) -> Step {
+        loop {
+            // Checked first, or a flood of progress would keep the deadline from ever being noticed.
+            if deadline.is_some_and(|deadline| deadline <= Instant::now()) && !self.call.has_ended() {
+                return self.time_out();
+            }
+            if let Some(step) = self.take_step() {
+                return step;
+            }
+            let changed = self.call.changed.notified();
+            match deadline {
+                Some(deadline) => drop(timeout_at(deadline.into(), changed).await),
+                None => changed.await,
+            }
+        }
+    }
+
+    pub(crate) async fn end(&self, deadline: Option<Instant>) -> Result<Raw, Error> {
+        loop {
+            if let Step::End(end) = self.step(deadline).await {
+                return end;
+            }
+        }
+    }
+
+    /// Replies to the questions that `responses` answers, and has the others shown again.
+    pub(crate) async fn answer(&self, responses: &Object, request: &Request) {
+        let turn = self.link.take_turn(request, Some(self.call.id)).await;
+        let mut inbox = self.call.inbox.lock();
+        inbox.questions.retain_mut(|question| {
+            let response = responses.get(&question.request.key).filter(|_| question.shown);
+            if let Some(response) = response {
+                let reply = Message::response(question.id.clone(), Ok(json::raw(response)));
+                self.link.carrier.send_aside(&self.link, &reply, None);
+            }
+            question.shown = false;
+            response.is_none()
+        });
+        inbox.turn = turn.filter(|_| inbox.questions.is_empty() && inbox.outcome.is_none());
+    }
+
+    fn take_step(&self) -> Option<Step> {
+        let mut inbox = self.call.inbox.lock();
+        if let Some(update) = inbox.next_update() {
+            return Some(Step::Update(update));
+        }
+        if let Some(outcome) = inbox.outcome.take() {
+            drop(inbox);
+            return Some(Step::End(outcome.map_err(|failure| self.error(failure))));
+        }
+        if inbox.questions.iter().all(|question| question.shown) {
+            return None;
+        }
+        inbox.questions.iter_mut().for_each(|question| question.shown = true);
+        Some(Step::Questions(inbox.questions.iter().map(|question| question.request.clone()).collect()))
+    }
+
+    fn time_out(&self) -> Step {
+        if self.link.transport() == TransportKind::Stdio
+            && !matches!(self.call.role, Role::Probe | Role::Opening)
+        {
+            self.link.timed_out.notify_one();
+        }
+        Step::End(Err(self.error(Fault::Timeout.into())))
+    }
+
+    /// Two of a modern server's errors concern this hop alone. Passed on, they would make the host's own
+    /// client renegotiate with the wrong party.
+    fn error(&self, failure: Failure) -> Error {
+        let link = &self.link;
+        let (failure, delivery) = match (&failure.fault, link.era()) {
+            (Fault::Rpc(error), Some(Era::Modern)) if error.code == code::UNSUPPORTED_VERSION => {
+                link.retire();
+                (Failure::new(Fault::Stale, &error.message), Delivery::No)
+            }
+            (Fault::Rpc(error), Some(Era::Modern)) if error.code == code::HEADER_MISMATCH => {
+                if self.call.method == method::TOOLS_CALL {
+                    link.announce(Notice::ListChanged(ListKind::Tools));
+                }
+                (Failure::new(Fault::HeaderMismatch, &error.message), Delivery::No)
+            }
+            _ => (failure, self.call.recall()),
+        };
+        link.error(self.call.method, failure, delivery)
+    }
+}
+
+impl Drop for Pending {
+    fn drop(&mut self) {
+        let (link, call) = (&self.link, &self.call);
+        let sent = call.recall() == Delivery::Maybe;
+        if call.has_ended() || !link.abandon(call, sent) {
+            return;
+        }
+        if let Some(task) = &self.task {
+            task.abort();
+        }
+        // Only on 2026-07-28 over HTTP does closing the stream cancel.
+        let closing_cancels = call.era == Era::Modern && link.transport() == TransportKind::Http;
+        if sent && !closing_cancels && !matches!(call.role, Role::Probe | Role::Opening) {
+            let params = json::raw(&json!({ "requestId": call.id }));
+            link.carrier.send_aside(link, &Message::notification(method::CANCELLED, Some(params)), None);
+        }
+        link.refuse_open_questions(call);
+    }
+}

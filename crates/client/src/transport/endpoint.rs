@@ -1,0 +1,131 @@
+//! A server's URL, and the HTTP client that reaches it.
+
+use std::time::Duration;
+
+use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
+use reqwest::{Method, RequestBuilder};
+use url::{Host, Url};
+
+use crate::Fault;
+use crate::error::Failure;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
+
+#[derive(Clone)]
+pub(super) struct Endpoint {
+    client: reqwest::Client,
+    url: Url,
+}
+
+impl Endpoint {
+    pub(super) async fn new(url: &str, headers: &[(String, String)]) -> Result<Self, Failure> {
+        const BAD_URL: Fault = Fault::Config("its url is not an http or https URL");
+        let url = Url::parse(url).map_err(|error| Failure::caused_by(BAD_URL, &error))?;
+        let mut builder = reqwest::Client::builder()
+            .user_agent(concat!("hostward/", env!("CARGO_PKG_VERSION")))
+            .default_headers(header_map(headers)?)
+            // Either would send a write twice, and a redirect would take the headers to another host.
+            .redirect(reqwest::redirect::Policy::none())
+            .retry(reqwest::retry::never())
+            .connect_timeout(CONNECT_TIMEOUT);
+        // A request that meets the server closing an idle connection has an unknown outcome. Node and uvicorn
+        // close after 5 s, and the proxies that terminate TLS after 60 s or more.
+        builder = match url.scheme() {
+            "https" => builder.pool_idle_timeout(Duration::from_secs(50)),
+            "http" => builder.pool_idle_timeout(Duration::from_secs(4)).tls_certs_only([]),
+            _ => return Err(BAD_URL.into()),
+        };
+        if is_loopback(&url) {
+            builder = builder.no_proxy();
+        }
+        const NO_TLS: Fault = Fault::Config("TLS could not be set up; check the system's root certificates");
+        let built = tokio::task::spawn_blocking(|| builder.build()).await;
+        let client = built.map_err(|_| Fault::Closed)?.map_err(|error| Failure::caused_by(NO_TLS, &error))?;
+        Ok(Self { client, url })
+    }
+
+    pub(super) fn request(&self, method: Method) -> RequestBuilder {
+        self.client.request(method, self.url.clone())
+    }
+
+    /// The endpoint that an HTTP+SSE server names. It gets the credentials, so it must have the same origin.
+    pub(super) fn beside(&self, reference: &str) -> Result<Self, Fault> {
+        let mut url = self
+            .url
+            .join(reference)
+            .ok()
+            .filter(|url| url.origin() == self.url.origin() && url.scheme() == self.url.scheme())
+            .ok_or(Fault::Config(
+                "the server named a message endpoint on another origin, which is refused",
+            ))?;
+        let _ = url.set_username(self.url.username());
+        let _ = url.set_password(self.url.password());
+        Ok(Self { client: self.client.clone(), url })
+    }
+}
+
+/// The failure of an HTTP request, without its URL.
+pub(super) fn failure(error: reqwest::Error) -> Failure {
+    let fault = match &error {
+        error if error.is_builder() => Fault::Config("the request has a header that HTTP cannot carry"),
+        error if error.is_connect() => Fault::Unreachable,
+        _ => Fault::Lost,
+    };
+    Failure::caused_by(fault, &error.without_url())
+}
+
+fn header_map(headers: &[(String, String)]) -> Result<HeaderMap, Failure> {
+    let header = |(name, value): &(String, String)| {
+        let invalid = || {
+            Failure::new(Fault::Config("one of its headers has a name or value that HTTP cannot carry"), name)
+        };
+        let mut value = HeaderValue::from_str(value.trim()).map_err(|_| invalid())?;
+        value.set_sensitive(true);
+        Ok((HeaderName::try_from(name).map_err(|_| invalid())?, value))
+    };
+    headers.iter().map(header).collect()
+}
+
+fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Domain(name)) => name.trim_end_matches('.').rsplit('.').next() == Some("localhost"),
+        Some(Host::Ipv4(address)) => address.is_loopback() || address.is_unspecified(),
+        Some(Host::Ipv6(address)) => address.to_canonical().is_loopback() || address.is_unspecified(),
+        None => false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn loopback_is_known_in_all_its_spellings() {
+        let loopback = |host: &str| is_loopback(&Url::parse(&format!("http://{host}/mcp")).unwrap());
+        for host in [
+            "localhost",
+            "LOCALHOST.",
+            "app.localhost:1",
+            "127.9.0.1",
+            "0x7f.1",
+            "[::1]",
+            "[::ffff:127.0.0.1]",
+        ] {
+            assert!(loopback(host), "{host}");
+        }
+        for host in ["example.com", "localhost.example.com", "notlocalhost", "192.0.2.1"] {
+            assert!(!loopback(host), "{host}");
+        }
+    }
+
+    #[tokio::test]
+    async fn a_message_endpoint_stays_on_its_origin() {
+        let endpoint = Endpoint::new("http://a.example/mcp/sse", &[]).await.unwrap();
+        assert_eq!(endpoint.beside("post?id=1").unwrap().url.as_str(), "http://a.example/mcp/post?id=1");
+        for other in
+            ["//b.example/post", "https://a.example/post", "http://a.example:81/", "blob:http://a.example/x"]
+        {
+            assert!(endpoint.beside(other).is_err(), "{other}");
+        }
+    }
+}

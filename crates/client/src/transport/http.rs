@@ -1,0 +1,214 @@
+//! One POST per message, as both HTTP transports send them.
+
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use hostward_wire::{Era, Message, Revision, header, lines};
+use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderValue};
+use reqwest::{Method, RequestBuilder, Response, StatusCode};
+use tokio::sync::OwnedSemaphorePermit;
+use tokio::task::AbortHandle;
+use tokio::time::{sleep, timeout};
+
+use super::endpoint::{self, Endpoint};
+use super::refusal::Refusal;
+use super::{Carrier, events};
+use crate::error::Failure;
+use crate::link::{Call, Link, Role};
+use crate::{Fault, Request, TransportKind};
+
+/// How long a stream may stay open after its answer. One that ends by then leaves its connection for reuse.
+const LINGER: Duration = Duration::from_secs(1);
+const END_SESSION_TIMEOUT: Duration = Duration::from_secs(2);
+
+pub(crate) struct Http {
+    pub(super) kind: TransportKind,
+    endpoint: Endpoint,
+    session: OnceLock<HeaderValue>,
+}
+
+impl Http {
+    pub(super) fn carrier(endpoint: Endpoint, kind: TransportKind) -> Carrier {
+        Carrier::Http(Arc::new(Self { kind, endpoint, session: OnceLock::new() }))
+    }
+
+    pub(super) fn send_call(
+        self: &Arc<Self>,
+        link: &Arc<Link>,
+        call: &Arc<Call>,
+        request: &Request,
+        message: &Message,
+    ) -> AbortHandle {
+        let mut post = self.post(link, message.to_vec());
+        if call.era == Era::Modern {
+            post = post
+                .header(header::PROTOCOL_VERSION, Revision::MODERN.as_str())
+                .header(header::METHOD, request.method);
+            if let Some(name) =
+                request.name.as_ref().filter(|_| header::name_parameter(request.method).is_some())
+            {
+                post = post.header(header::NAME, &*header::encode(name));
+            }
+            for (name, value) in &request.param_headers {
+                post = post.header(name, value);
+            }
+        }
+        let (http, link, call) = (self.clone(), link.clone(), call.clone());
+        let task = tokio::spawn(async move {
+            let lingered = async {
+                call.ended.notified().await;
+                sleep(LINGER).await;
+            };
+            tokio::select! {
+                Err(failure) = http.exchange(&link, &call, post) => link.finish(call.id, Err(failure)),
+                () = lingered => {}
+            }
+        });
+        task.abort_handle()
+    }
+
+    /// `Ok` means that the call has its answer, or will get it on the HTTP+SSE stream.
+    async fn exchange(
+        &self,
+        link: &Arc<Link>,
+        call: &Arc<Call>,
+        post: RequestBuilder,
+    ) -> Result<(), Failure> {
+        if call.has_ended() || !call.depart() {
+            return Ok(());
+        }
+        let response = post.send().await.map_err(|error| {
+            if error.is_connect() || error.is_builder() {
+                call.turn_back();
+            }
+            endpoint::failure(error)
+        })?;
+        if !response.status().is_success() {
+            return Err(Refusal::read(response).await.of_call(link, call, self.has_session()));
+        }
+        if self.kind == TransportKind::Sse {
+            return Ok(());
+        }
+        if let (Role::Opening, Some(session)) = (call.role, response.headers().get(header::SESSION_ID)) {
+            self.session.get_or_init(|| session.clone());
+        }
+        if events::is_stream(&response) {
+            return events::follow_call(self, link, call, response).await;
+        }
+        let status = response.status();
+        read_json(link, call, response).await?;
+        if call.has_ended() {
+            return Ok(());
+        }
+        Err(Fault::Protocol(match status {
+            StatusCode::ACCEPTED => "it accepted a request and gave no answer",
+            _ => "its reply is not a JSON-RPC answer to the request; check that the url is an MCP endpoint",
+        })
+        .into())
+    }
+
+    pub(super) fn send_aside(
+        self: &Arc<Self>,
+        link: &Arc<Link>,
+        message: &Message,
+        slot: Option<OwnedSemaphorePermit>,
+    ) {
+        // An exchange may be dropped where there is no runtime, and then nothing can be sent.
+        let Ok(runtime) = tokio::runtime::Handle::try_current() else { return };
+        let (http, link, body) = (self.clone(), link.clone(), message.to_vec());
+        runtime.spawn(async move {
+            if let Ok(Err(failure)) = timeout(link.spec.start_timeout, http.deliver(&link, body)).await {
+                tracing::debug!(server = link.spec.name, fault = %failure.fault, "a reply or notification was lost");
+            }
+            drop(slot);
+        });
+    }
+
+    pub(super) async fn deliver(&self, link: &Link, body: Vec<u8>) -> Result<(), Failure> {
+        accepted(self.post(link, body)).await.map(drop)
+    }
+
+    /// Opens the session's own stream, or the one that `last_event` was on.
+    pub(super) async fn get(&self, link: &Link, last_event: Option<&str>) -> Result<Response, Failure> {
+        let mut get = self.request(link, Method::GET);
+        if let Some(id) = last_event {
+            get = get.header(header::LAST_EVENT_ID, id);
+        }
+        events::open(get).await
+    }
+
+    pub(super) async fn end_session(&self, link: &Link) {
+        if self.session.get().is_some() {
+            let _ = timeout(END_SESSION_TIMEOUT, self.request(link, Method::DELETE).send()).await;
+        }
+    }
+
+    pub(super) fn has_session(&self) -> bool {
+        self.kind == TransportKind::Sse || self.session.get().is_some()
+    }
+
+    fn post(&self, link: &Link, body: Vec<u8>) -> RequestBuilder {
+        self.request(link, Method::POST)
+            .header(ACCEPT, "application/json, text/event-stream")
+            .header(CONTENT_TYPE, "application/json")
+            .body(body)
+    }
+
+    /// A request with the headers of a legacy session, once there is one.
+    fn request(&self, link: &Link, method: Method) -> RequestBuilder {
+        let mut request = self.endpoint.request(method);
+        if let Some(session) = self.session.get() {
+            request = request.header(header::SESSION_ID, session);
+        }
+        match link.revision() {
+            Some(revision) if (Revision::V2025_06_18..=Revision::LATEST_LEGACY).contains(&revision) => {
+                request.header(header::PROTOCOL_VERSION, revision.as_str())
+            }
+            _ => request,
+        }
+    }
+}
+
+/// Sends a request, and gives its response if that is a success.
+pub(super) async fn accepted(request: RequestBuilder) -> Result<Response, Failure> {
+    let response = request.send().await.map_err(endpoint::failure)?;
+    if response.status().is_success() {
+        Ok(response)
+    } else {
+        Err(Refusal::read(response).await.into_failure())
+    }
+}
+
+async fn read_json(link: &Arc<Link>, call: &Arc<Call>, mut response: Response) -> Result<(), Failure> {
+    let max = link.spec.limits.max_message;
+    if call.role != Role::Listen {
+        let body = read_body(response, max).await?.ok_or_else(|| link.too_large())?;
+        link.receive(Ok(body), Some(call));
+        return Ok(());
+    }
+    // Some servers stream a subscription as lines of JSON.
+    let mut decoder = lines::Decoder::new(max);
+    while let Some(chunk) = response.chunk().await.map_err(endpoint::failure)? {
+        let mut input = &chunk[..];
+        while let Some(line) = decoder.next(&mut input) {
+            link.receive(line, Some(call));
+        }
+    }
+    decoder.finish().into_iter().for_each(|line| link.receive(line, Some(call)));
+    Ok(())
+}
+
+/// The whole body, or `None` as soon as it is known to be longer than `max`.
+pub(super) async fn read_body(mut response: Response, max: usize) -> Result<Option<Vec<u8>>, Failure> {
+    if response.content_length().is_some_and(|length| length > max as u64) {
+        return Ok(None);
+    }
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await.map_err(endpoint::failure)? {
+        if body.len() + chunk.len() > max {
+            return Ok(None);
+        }
+        body.extend_from_slice(&chunk);
+    }
+    Ok(Some(body))
+}
