@@ -44,7 +44,7 @@ impl Client {
         list::fetch(&self.supervisor, kind).await
     }
 
-    /// Sends a request, once. If this future fails or is dropped, nothing was sent.
+    /// Starts a request, which is sent at most once. If this future fails or is dropped, nothing was sent.
     pub async fn request(&self, request: Request) -> Result<Exchange, Error> {
         let lease = self.lease();
         let unsent = |fault| Error::unsent(&self.supervisor.spec, request.method, fault);

@@ -78,6 +78,9 @@ pub enum Fault {
     /// HTTP 401 or 403.
     #[error("the server refused the credentials (HTTP {0})")]
     Unauthorized(u16),
+    /// [`Credentials`](crate::Credentials) failed to supply or renew a token.
+    #[error("no valid credentials for the server could be obtained; the operator may need to log in")]
+    Credentials,
     /// Any other HTTP status that is neither a success nor an answer.
     #[error("the server answered HTTP {0}{redirect}", redirect = redirect_hint(*.0))]
     Status(u16),

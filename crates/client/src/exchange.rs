@@ -11,7 +11,9 @@ use crate::link::{Pending, Role, Step, Update};
 use crate::supervisor::Session;
 use crate::{Delivery, Error, Event, Fault, InputRequest, InputRequired, Request, Resume, outcome};
 
-/// A request that has been sent. Dropping it before its end cancels it.
+/// A request on its way. Dropping it before its end cancels it.
+///
+/// Over HTTP it leaves, and moves on, only while [`Self::next`] is awaited.
 pub struct Exchange {
     session: Session,
     request: Request,
@@ -62,7 +64,7 @@ impl Exchange {
     /// Progress and logs that pile up unread are dropped, oldest first. After the end it gives [`Fault::Closed`].
     pub async fn next(&mut self) -> Result<Event, Error> {
         loop {
-            let pending = match &self.stage {
+            let pending = match &mut self.stage {
                 Stage::Open(pending) => pending,
                 Stage::Visiting { .. } => {
                     tokio::time::sleep_until(self.request.deadline.into()).await;

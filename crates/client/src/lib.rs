@@ -21,6 +21,7 @@
 
 mod backoff;
 mod client;
+mod credentials;
 mod error;
 mod event;
 mod exchange;
@@ -36,6 +37,7 @@ mod supervisor;
 mod transport;
 
 pub use client::Client;
+pub use credentials::{Challenge, Consulted, Credentials, HeaderValue};
 pub use error::{Delivery, Error, Fault};
 pub use event::{Event, InputRequest, InputRequired, Notice, Resume};
 pub use exchange::Exchange;

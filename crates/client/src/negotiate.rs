@@ -157,7 +157,12 @@ impl<'a> Negotiation<'a> {
             Err(error) if may_fall_back && matches!(error.fault(), Fault::Status(400 | 404 | 405)) => {
                 match self.dialer.dial(TransportKind::Sse, self.deadline).await {
                     Ok(link) => self.initialize(&link).await,
-                    Err(other) if matches!(other.fault(), Fault::Config(_) | Fault::Unauthorized(_)) => {
+                    Err(other)
+                        if matches!(
+                            other.fault(),
+                            Fault::Config(_) | Fault::Unauthorized(_) | Fault::Credentials
+                        ) =>
+                    {
                         Err(other)
                     }
                     Err(_) => Err(error),

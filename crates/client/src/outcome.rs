@@ -33,6 +33,7 @@ pub(crate) fn read_result(result: Raw, era: Era, request: &Request) -> Result<Ev
         Some("input_required") if Role::of(request.method) == Role::Work => {
             read_questions(text, request.capabilities).map(Event::InputRequired)
         }
+        Some("task") if request.method != method::TOOLS_CALL => Err(UNKNOWN),
         Some("task") if request.capabilities.contains(Capabilities::TASKS) => Ok(Event::Task(result)),
         Some("task") => Err(Fault::Undeclared(Capabilities::TASKS)),
         Some(_) => Err(UNKNOWN),

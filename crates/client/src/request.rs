@@ -3,9 +3,8 @@
 use std::time::Instant;
 
 use hostward_wire::json::{self, Object, Raw};
-use hostward_wire::{Capabilities, Era, LogLevel, meta};
+use hostward_wire::{Capabilities, Era, LogLevel, Revision, meta};
 use serde::Serialize;
-use serde_json::value::RawValue;
 
 use crate::Fault;
 
@@ -67,17 +66,34 @@ impl Request {
         }
     }
 
-    /// The params as they are sent. The caller's members are spliced, never parsed.
-    pub(crate) fn params_for(&self, era: Era, id: u64) -> Result<Option<Raw>, Fault> {
-        const NOT_AN_OBJECT: Fault = Fault::Config("the request's params are not a JSON object");
+    /// The message as one line of JSON. The caller's params are spliced, never parsed.
+    pub(crate) fn encode(&self, era: Era, id: u64) -> Result<Vec<u8>, Fault> {
         let members = self.params.get().strip_prefix('{').and_then(|rest| rest.strip_suffix('}'));
-        let members = members.ok_or(NOT_AN_OBJECT)?.trim();
-        let mut params = Members::starting_with(members);
-        let mut extra = Members::starting_with("");
+        let members = members.ok_or(Fault::Config("the request's params are not a JSON object"))?.trim();
+        let mut message = Writer(Vec::with_capacity(members.len() + 384));
+        message.0.extend_from_slice(br#"{"jsonrpc":"2.0""#);
+        message.add("id", Some(id));
+        message.add("method", Some(self.method));
+        message.object("params", |params| {
+            params.0.extend_from_slice(members.as_bytes());
+            if era == Era::Modern {
+                params.add("inputResponses", self.input_responses.as_ref());
+                params.add("requestState", self.request_state.as_ref());
+            }
+            params.object("_meta", |extra| self.write_meta(extra, era, id));
+        });
+        let mut line = message.0;
+        line.push(b'}');
+        // In valid JSON a line break is only ever white space, and on stdio it would end the message early.
+        if memchr::memchr2(b'\n', b'\r', &line).is_some() {
+            line.retain(|byte| !matches!(byte, b'\n' | b'\r'));
+        }
+        Ok(line)
+    }
+
+    fn write_meta(&self, extra: &mut Writer, era: Era, id: u64) {
         if era == Era::Modern {
-            params.add("inputResponses", self.input_responses.as_ref());
-            params.add("requestState", self.request_state.as_ref());
-            extra.add(meta::PROTOCOL_VERSION, Some(hostward_wire::Revision::MODERN));
+            extra.add(meta::PROTOCOL_VERSION, Some(Revision::MODERN));
             extra.add(meta::CLIENT_CAPABILITIES, Some(self.capabilities));
             extra.add(meta::CLIENT_INFO, Some(CLIENT_INFO));
             extra.add(meta::LOG_LEVEL, self.log_level);
@@ -86,43 +102,37 @@ impl Request {
         for key in meta::TRACE_KEYS {
             extra.add(key, self.trace.get(key));
         }
-        if let Some(extra) = extra.finish() {
-            params.key("_meta").extend_from_slice(&extra);
-        }
-        let raw = |bytes| RawValue::from_string(String::from_utf8(bytes).ok()?).ok();
-        params.finish().map(|bytes| raw(bytes).ok_or(NOT_AN_OBJECT)).transpose()
     }
 }
 
-/// A JSON object that is being written.
-struct Members(Vec<u8>);
+/// JSON text that ends inside an open object. Its keys are constants that need no escaping.
+struct Writer(Vec<u8>);
 
-impl Members {
-    fn starting_with(members: &str) -> Self {
-        let mut out = Vec::with_capacity(members.len() + 320);
-        out.push(b'{');
-        out.extend_from_slice(members.as_bytes());
-        Self(out)
-    }
-
-    fn key(&mut self, key: &str) -> &mut Vec<u8> {
-        if self.0.len() > 1 {
-            self.0.push(b',');
+impl Writer {
+    fn key(&mut self, key: &'static str) {
+        let opening: &[u8] = if self.is_at_start() { b"\"" } else { b",\"" };
+        for part in [opening, key.as_bytes(), b"\":"] {
+            self.0.extend_from_slice(part);
         }
-        json::write(&mut self.0, key);
-        self.0.push(b':');
-        &mut self.0
     }
 
-    fn add(&mut self, key: &str, value: Option<impl Serialize>) {
+    fn add(&mut self, key: &'static str, value: Option<impl Serialize>) {
         if let Some(value) = value {
-            json::write(self.key(key), &value);
+            self.key(key);
+            json::write(&mut self.0, &value);
         }
     }
 
-    /// `None` if it has no member.
-    fn finish(mut self) -> Option<Vec<u8>> {
-        self.0.push(b'}');
-        (self.0.len() > 2).then_some(self.0)
+    /// An object that gets no member is left out.
+    fn object(&mut self, key: &'static str, fill: impl FnOnce(&mut Self)) {
+        let start = self.0.len();
+        self.key(key);
+        self.0.push(b'{');
+        fill(self);
+        if self.is_at_start() { self.0.truncate(start) } else { self.0.push(b'}') }
+    }
+
+    fn is_at_start(&self) -> bool {
+        self.0.last() == Some(&b'{')
     }
 }

@@ -9,7 +9,7 @@ use std::time::Duration;
 use hostward_wire::{Capabilities, Era};
 use tokio::process::Child;
 
-use crate::Notice;
+use crate::{Credentials, Notice};
 
 /// How to reach a server, and what to allow it. It has no `Debug`, since it may hold credentials.
 #[derive(Clone)]
@@ -18,6 +18,8 @@ pub struct Spec {
     pub name: String,
     /// Where the server is.
     pub transport: Transport,
+    /// Supplies an HTTP server's `Authorization` header, in place of a configured one.
+    pub credentials: Option<Arc<dyn Credentials>>,
     /// The only era to speak. `None` finds out.
     pub era: Option<Era>,
     /// The era that the server spoke last time. It is tried first, and dropped if it proves wrong.
@@ -43,6 +45,7 @@ impl Spec {
         Self {
             name: name.into(),
             transport,
+            credentials: None,
             era: None,
             era_hint: None,
             may_request: Capabilities::NONE,

@@ -211,7 +211,7 @@ async fn listen(link: &Arc<Link>, filter: Value) -> Result<(Pending, Value), Err
     let params = json::raw(&json!({ "notifications": filter }));
     let mut request = Request::new(method::LISTEN, params, link.own_deadline());
     request.capabilities = link.spec.may_request & Capabilities::TASKS;
-    let stream = link.send(&request, Role::Listen, None)?;
+    let mut stream = link.send(&request, Role::Listen, None)?;
     loop {
         match stream.step(Some(request.deadline)).await {
             Step::Update(Update::Acknowledged(granted)) => return Ok((stream, granted)),
@@ -226,7 +226,7 @@ async fn listen(link: &Arc<Link>, filter: Value) -> Result<(Pending, Value), Err
 async fn lifetime(link: &Link, stream: Option<Pending>) -> Duration {
     let since = Instant::now();
     match stream {
-        Some(stream) => tokio::select! {
+        Some(mut stream) => tokio::select! {
             () = link.ended() => {}
             _ = stream.end(None) => {}
         },

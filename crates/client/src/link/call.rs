@@ -59,8 +59,6 @@ pub(crate) struct Call {
     pub(super) inbox: Mutex<Inbox>,
     /// Wakes the sender.
     pub(super) changed: Notify,
-    /// Wakes the task that reads the call's HTTP stream.
-    pub(crate) ended: Notify,
     /// Held until the request has also left the queue of writes, which it thereby bounds.
     _slot: Option<OwnedSemaphorePermit>,
 }
@@ -113,7 +111,6 @@ impl Call {
             wants_progress: request.progress,
             inbox: Mutex::new(Inbox { turn, ..Inbox::default() }),
             changed: Notify::new(),
-            ended: Notify::new(),
             _slot: slot,
         }
     }
@@ -123,7 +120,7 @@ impl Call {
     #[must_use]
     pub(crate) fn depart(&self) -> bool {
         let mut inbox = self.inbox.lock();
-        if inbox.journey == Journey::Queued {
+        if inbox.journey == Journey::Queued && !inbox.has_ended {
             inbox.journey = Journey::Sent;
         }
         inbox.journey == Journey::Sent
@@ -132,6 +129,11 @@ impl Call {
     /// Records proof that the server did not act on the request.
     pub(crate) fn turn_back(&self) {
         self.inbox.lock().journey = Journey::Returned;
+    }
+
+    /// The same, for a request that may yet [depart](Self::depart) again with other credentials.
+    pub(crate) fn requeue(&self) {
+        self.inbox.lock().journey = Journey::Queued;
     }
 
     /// Keeps the request from leaving if it has not yet, and says whether it had.
@@ -161,11 +163,14 @@ impl Call {
         inbox.turn = None;
         drop(inbox);
         self.changed.notify_one();
-        self.ended.notify_one();
     }
 
     pub(crate) fn has_ended(&self) -> bool {
         self.inbox.lock().has_ended
+    }
+
+    pub(super) fn has_left(&self) -> bool {
+        self.inbox.lock().journey == Journey::Sent
     }
 
     pub(super) fn is_parked(&self) -> bool {

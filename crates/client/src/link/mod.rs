@@ -119,7 +119,7 @@ impl Link {
         let slot = slot.transpose().map_err(|_| unsent(full.into()))?;
         let id = self.next_id.fetch_add(1, Ordering::Relaxed);
         let era = self.era().unwrap_or(if role == Role::Probe { Era::Modern } else { Era::Legacy });
-        let params = request.params_for(era, id).map_err(|fault| unsent(fault.into()))?;
+        let message = request.encode(era, id).map_err(|fault| unsent(fault.into()))?;
         let call = Arc::new(Call::new(id, role, era, request, slot, turn));
         {
             let mut table = self.table.lock();
@@ -129,9 +129,8 @@ impl Link {
                 None => table.open.insert(id, call.clone()),
             };
         }
-        let task =
-            self.carrier.send_call(self, &call, request, &Message::request(id, request.method, params));
-        Ok(Pending::new(self.clone(), call, task))
+        let errand = self.carrier.send_call(self, &call, request, message);
+        Ok(Pending::new(self.clone(), call, errand))
     }
 
     /// Sends a request and waits for its result.

@@ -6,19 +6,19 @@ use std::time::Instant;
 use hostward_wire::json::{self, Object, Raw};
 use hostward_wire::{Era, Message, code, method};
 use serde_json::json;
-use tokio::task::AbortHandle;
 use tokio::time::timeout_at;
 
 use super::{Call, Link, Role, Update};
 use crate::error::Failure;
+use crate::transport::Errand;
 use crate::{Delivery, Error, Fault, InputRequest, ListKind, Notice, Request, TransportKind};
 
 /// A request that has been queued. Dropping it before its end cancels it.
 pub(crate) struct Pending {
     link: Arc<Link>,
     call: Arc<Call>,
-    /// The task that holds its HTTP request.
-    task: Option<AbortHandle>,
+    /// Its HTTP exchange, until that is over.
+    errand: Option<Errand>,
 }
 
 pub(crate) enum Step {
@@ -28,29 +28,42 @@ pub(crate) enum Step {
 }
 
 impl Pending {
-    pub(super) fn new(link: Arc<Link>, call: Arc<Call>, task: Option<AbortHandle>) -> Self {
-        Self { link, call, task }
+    pub(super) fn new(link: Arc<Link>, call: Arc<Call>, errand: Option<Errand>) -> Self {
+        Self { link, call, errand }
     }
 
     /// Waits for what happens next. It is safe to cancel, and must not be called after the end.
-    pub(crate) async fn step(&self, deadline: Option<Instant>) -> Step {
+    pub(crate) async fn step(&mut self, deadline: Option<Instant>) -> Step {
         loop {
             // Checked first, or a flood of progress would keep the deadline from ever being noticed.
             if deadline.is_some_and(|deadline| deadline <= Instant::now()) && !self.call.has_ended() {
                 return self.time_out();
             }
             if let Some(step) = self.take_step() {
+                if matches!(step, Step::Questions(_)) {
+                    self.errand = self.errand.take().map(Errand::detach);
+                }
                 return step;
             }
-            let changed = self.call.changed.notified();
             match deadline {
-                Some(deadline) => drop(timeout_at(deadline.into(), changed).await),
-                None => changed.await,
+                Some(deadline) => drop(timeout_at(deadline.into(), self.changed()).await),
+                None => self.changed().await,
             }
         }
     }
 
-    pub(crate) async fn end(&self, deadline: Option<Instant>) -> Result<Raw, Error> {
+    /// Runs the HTTP exchange, if there is one, until there may be news.
+    async fn changed(&mut self) {
+        let changed = self.call.changed.notified();
+        let Some(errand) = &mut self.errand else { return changed.await };
+        tokio::select! {
+            biased;
+            () = errand => self.errand = None,
+            () = changed => {}
+        }
+    }
+
+    pub(crate) async fn end(&mut self, deadline: Option<Instant>) -> Result<Raw, Error> {
         loop {
             if let Step::End(end) = self.step(deadline).await {
                 return end;
@@ -125,10 +138,10 @@ impl Drop for Pending {
         let (link, call) = (&self.link, &self.call);
         let sent = call.recall() == Delivery::Maybe;
         if call.has_ended() || !link.abandon(call, sent) {
+            if let Some(errand) = self.errand.take().filter(|_| sent) {
+                errand.linger();
+            }
             return;
-        }
-        if let Some(task) = &self.task {
-            task.abort();
         }
         // Only on 2026-07-28 over HTTP does closing the stream cancel.
         let closing_cancels = call.era == Era::Modern && link.transport() == TransportKind::Http;

@@ -183,7 +183,7 @@ impl Link {
 impl Table {
     /// The running calls, or the parked ones if none runs.
     fn candidates(&self) -> Vec<Arc<Call>> {
-        let calls = self.open.values().filter(|call| call.role == Role::Work).cloned();
+        let calls = self.open.values().filter(|call| call.role == Role::Work && call.has_left()).cloned();
         let (parked, running): (Vec<_>, Vec<_>) = calls.partition(|call| call.is_parked());
         if running.is_empty() { parked } else { running }
     }

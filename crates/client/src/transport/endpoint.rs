@@ -1,24 +1,34 @@
 //! A server's URL, and the HTTP client that reaches it.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
-use reqwest::{Method, RequestBuilder};
+use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue, WWW_AUTHENTICATE};
+use reqwest::{Method, RequestBuilder, Response};
 use url::{Host, Url};
 
-use crate::Fault;
+use super::refusal::Refusal;
 use crate::error::Failure;
+use crate::link::Call;
+use crate::{Challenge, Credentials, Fault};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
+/// How often one request is sent again with renewed credentials.
+const MAX_RENEWALS: u32 = 3;
 
 #[derive(Clone)]
 pub(super) struct Endpoint {
     client: reqwest::Client,
     url: Url,
+    credentials: Option<Arc<dyn Credentials>>,
 }
 
 impl Endpoint {
-    pub(super) async fn new(url: &str, headers: &[(String, String)]) -> Result<Self, Failure> {
+    pub(super) async fn new(
+        url: &str,
+        headers: &[(String, String)],
+        credentials: Option<Arc<dyn Credentials>>,
+    ) -> Result<Self, Failure> {
         const BAD_URL: Fault = Fault::Config("its url is not an http or https URL");
         let url = Url::parse(url).map_err(|error| Failure::caused_by(BAD_URL, &error))?;
         let mut builder = reqwest::Client::builder()
@@ -41,11 +51,84 @@ impl Endpoint {
         const NO_TLS: Fault = Fault::Config("TLS could not be set up; check the system's root certificates");
         let built = tokio::task::spawn_blocking(|| builder.build()).await;
         let client = built.map_err(|_| Fault::Closed)?.map_err(|error| Failure::caused_by(NO_TLS, &error))?;
-        Ok(Self { client, url })
+        Ok(Self { client, url, credentials })
     }
 
     pub(super) fn request(&self, method: Method) -> RequestBuilder {
         self.client.request(method, self.url.clone())
+    }
+
+    /// Sends a request, and gives its response if that is a success.
+    pub(super) async fn accepted(&self, request: RequestBuilder) -> Result<Response, Failure> {
+        let response = self.send(request, None).await?;
+        if response.status().is_success() {
+            Ok(response)
+        } else {
+            Err(Refusal::read(response).await.into_failure())
+        }
+    }
+
+    /// Sends a request, and again only after a 401 or 403, which shows that it did not run.
+    pub(super) async fn send(
+        &self,
+        request: RequestBuilder,
+        call: Option<&Call>,
+    ) -> Result<Response, Failure> {
+        let request = request.build().map_err(failure)?;
+        match &self.credentials {
+            None => self.execute(request, call).await,
+            // Boxed, so that it does not add to the size of every call's future.
+            Some(credentials) => Box::pin(self.authorized(request, call, &**credentials)).await,
+        }
+    }
+
+    async fn authorized(
+        &self,
+        request: reqwest::Request,
+        call: Option<&Call>,
+        credentials: &dyn Credentials,
+    ) -> Result<Response, Failure> {
+        let failed =
+            |error: Box<dyn std::error::Error + Send + Sync>| Failure::caused_by(Fault::Credentials, &*error);
+        let mut attempt = 0;
+        loop {
+            // Only a streamed body cannot be cloned, and none is sent.
+            let mut copy = request.try_clone().ok_or(Fault::Closed)?;
+            let sent = credentials.authorization().await.map_err(failed)?;
+            if let Some(mut value) = sent.clone() {
+                value.set_sensitive(true);
+                copy.headers_mut().insert(AUTHORIZATION, value);
+            }
+            let response = self.execute(copy, call).await?;
+            let status = response.status().as_u16();
+            if !matches!(status, 401 | 403) || attempt == MAX_RENEWALS {
+                return Ok(response);
+            }
+            call.inspect(|call| call.requeue());
+            let headers = response.headers().get_all(WWW_AUTHENTICATE).iter();
+            let www_authenticate =
+                headers.map(|value| String::from_utf8_lossy(value.as_bytes())).collect::<Vec<_>>().join(", ");
+            if !credentials
+                .challenged(Challenge { status, www_authenticate, sent, attempt })
+                .await
+                .map_err(failed)?
+            {
+                return Ok(response);
+            }
+            attempt += 1;
+        }
+    }
+
+    async fn execute(&self, request: reqwest::Request, call: Option<&Call>) -> Result<Response, Failure> {
+        if call.is_some_and(|call| !call.depart()) {
+            return Err(Fault::Closed.into());
+        }
+        self.client.execute(request).await.map_err(|error| {
+            if let Some(call) = call.filter(|_| error.is_connect() || error.is_builder()) {
+                call.turn_back();
+            }
+            failure(error)
+        })
     }
 
     /// The endpoint that an HTTP+SSE server names. It gets the credentials, so it must have the same origin.
@@ -60,7 +143,7 @@ impl Endpoint {
             ))?;
         let _ = url.set_username(self.url.username());
         let _ = url.set_password(self.url.password());
-        Ok(Self { client: self.client.clone(), url })
+        Ok(Self { url, ..self.clone() })
     }
 }
 
@@ -120,7 +203,7 @@ mod tests {
 
     #[tokio::test]
     async fn a_message_endpoint_stays_on_its_origin() {
-        let endpoint = Endpoint::new("http://a.example/mcp/sse", &[]).await.unwrap();
+        let endpoint = Endpoint::new("http://a.example/mcp/sse", &[], None).await.unwrap();
         assert_eq!(endpoint.beside("post?id=1").unwrap().url.as_str(), "http://a.example/mcp/post?id=1");
         for other in
             ["//b.example/post", "https://a.example/post", "http://a.example:81/", "blob:http://a.example/x"]

@@ -11,8 +11,9 @@ use reqwest::{RequestBuilder, Response};
 use tokio::sync::oneshot;
 use tokio::time::sleep;
 
-use super::http::{self, Http};
-use super::{Carrier, endpoint};
+use super::Carrier;
+use super::endpoint::{self, Endpoint};
+use super::http::Http;
 use crate::backoff::Backoff;
 use crate::error::Failure;
 use crate::link::{Call, Link};
@@ -30,8 +31,8 @@ pub(super) fn is_stream(response: &Response) -> bool {
     kind.is_some_and(|kind| kind.eq_ignore_ascii_case(EVENT_STREAM.as_bytes()))
 }
 
-pub(super) async fn open(get: RequestBuilder) -> Result<Response, Failure> {
-    let response = http::accepted(get.header(ACCEPT, EVENT_STREAM)).await?;
+pub(super) async fn open(endpoint: &Endpoint, get: RequestBuilder) -> Result<Response, Failure> {
+    let response = endpoint.accepted(get.header(ACCEPT, EVENT_STREAM)).await?;
     if is_stream(&response) {
         Ok(response)
     } else {

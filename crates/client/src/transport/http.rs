@@ -4,22 +4,25 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use hostward_wire::{Era, Message, Revision, header, lines};
-use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderValue};
+use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderName, HeaderValue};
 use reqwest::{Method, RequestBuilder, Response, StatusCode};
 use tokio::sync::OwnedSemaphorePermit;
-use tokio::task::AbortHandle;
-use tokio::time::{sleep, timeout};
+use tokio::time::timeout;
 
 use super::endpoint::{self, Endpoint};
 use super::refusal::Refusal;
-use super::{Carrier, events};
+use super::{Carrier, Errand, events};
 use crate::error::Failure;
 use crate::link::{Call, Link, Role};
 use crate::{Fault, Request, TransportKind};
 
-/// How long a stream may stay open after its answer. One that ends by then leaves its connection for reuse.
-const LINGER: Duration = Duration::from_secs(1);
 const END_SESSION_TIMEOUT: Duration = Duration::from_secs(2);
+const MAX_RECEIPT: usize = 4 << 10;
+
+const PROTOCOL_VERSION: HeaderName = HeaderName::from_static(header::PROTOCOL_VERSION);
+const METHOD: HeaderName = HeaderName::from_static(header::METHOD);
+const NAME: HeaderName = HeaderName::from_static(header::NAME);
+const SESSION_ID: HeaderName = HeaderName::from_static(header::SESSION_ID);
 
 pub(crate) struct Http {
     pub(super) kind: TransportKind,
@@ -37,34 +40,28 @@ impl Http {
         link: &Arc<Link>,
         call: &Arc<Call>,
         request: &Request,
-        message: &Message,
-    ) -> AbortHandle {
-        let mut post = self.post(link, message.to_vec());
+        message: Vec<u8>,
+    ) -> Errand {
+        let mut post = self.post(link, message);
         if call.era == Era::Modern {
             post = post
-                .header(header::PROTOCOL_VERSION, Revision::MODERN.as_str())
-                .header(header::METHOD, request.method);
+                .header(PROTOCOL_VERSION, HeaderValue::from_static(Revision::MODERN.as_str()))
+                .header(METHOD, request.method);
             if let Some(name) =
                 request.name.as_ref().filter(|_| header::name_parameter(request.method).is_some())
             {
-                post = post.header(header::NAME, &*header::encode(name));
+                post = post.header(NAME, &*header::encode(name));
             }
             for (name, value) in &request.param_headers {
                 post = post.header(name, value);
             }
         }
         let (http, link, call) = (self.clone(), link.clone(), call.clone());
-        let task = tokio::spawn(async move {
-            let lingered = async {
-                call.ended.notified().await;
-                sleep(LINGER).await;
-            };
-            tokio::select! {
-                Err(failure) = http.exchange(&link, &call, post) => link.finish(call.id, Err(failure)),
-                () = lingered => {}
+        Errand::new(async move {
+            if let Err(failure) = http.exchange(&link, &call, post).await {
+                link.finish(call.id, Err(failure));
             }
-        });
-        task.abort_handle()
+        })
     }
 
     /// `Ok` means that the call has its answer, or will get it on the HTTP+SSE stream.
@@ -74,19 +71,13 @@ impl Http {
         call: &Arc<Call>,
         post: RequestBuilder,
     ) -> Result<(), Failure> {
-        if call.has_ended() || !call.depart() {
-            return Ok(());
-        }
-        let response = post.send().await.map_err(|error| {
-            if error.is_connect() || error.is_builder() {
-                call.turn_back();
-            }
-            endpoint::failure(error)
-        })?;
+        let response = self.endpoint.send(post, Some(call)).await?;
         if !response.status().is_success() {
             return Err(Refusal::read(response).await.of_call(link, call, self.has_session()));
         }
         if self.kind == TransportKind::Sse {
+            // Read to its end, the receipt leaves its connection for reuse.
+            let _ = read_body(response, MAX_RECEIPT).await;
             return Ok(());
         }
         if let (Role::Opening, Some(session)) = (call.role, response.headers().get(header::SESSION_ID)) {
@@ -125,7 +116,7 @@ impl Http {
     }
 
     pub(super) async fn deliver(&self, link: &Link, body: Vec<u8>) -> Result<(), Failure> {
-        accepted(self.post(link, body)).await.map(drop)
+        self.endpoint.accepted(self.post(link, body)).await.map(drop)
     }
 
     /// Opens the session's own stream, or the one that `last_event` was on.
@@ -134,12 +125,14 @@ impl Http {
         if let Some(id) = last_event {
             get = get.header(header::LAST_EVENT_ID, id);
         }
-        events::open(get).await
+        events::open(&self.endpoint, get).await
     }
 
     pub(super) async fn end_session(&self, link: &Link) {
         if self.session.get().is_some() {
-            let _ = timeout(END_SESSION_TIMEOUT, self.request(link, Method::DELETE).send()).await;
+            let _ =
+                timeout(END_SESSION_TIMEOUT, self.endpoint.send(self.request(link, Method::DELETE), None))
+                    .await;
         }
     }
 
@@ -149,8 +142,8 @@ impl Http {
 
     fn post(&self, link: &Link, body: Vec<u8>) -> RequestBuilder {
         self.request(link, Method::POST)
-            .header(ACCEPT, "application/json, text/event-stream")
-            .header(CONTENT_TYPE, "application/json")
+            .header(ACCEPT, const { HeaderValue::from_static("application/json, text/event-stream") })
+            .header(CONTENT_TYPE, const { HeaderValue::from_static("application/json") })
             .body(body)
     }
 
@@ -158,24 +151,14 @@ impl Http {
     fn request(&self, link: &Link, method: Method) -> RequestBuilder {
         let mut request = self.endpoint.request(method);
         if let Some(session) = self.session.get() {
-            request = request.header(header::SESSION_ID, session);
+            request = request.header(SESSION_ID, session);
         }
         match link.revision() {
             Some(revision) if (Revision::V2025_06_18..=Revision::LATEST_LEGACY).contains(&revision) => {
-                request.header(header::PROTOCOL_VERSION, revision.as_str())
+                request.header(PROTOCOL_VERSION, HeaderValue::from_static(revision.as_str()))
             }
             _ => request,
         }
-    }
-}
-
-/// Sends a request, and gives its response if that is a success.
-pub(super) async fn accepted(request: RequestBuilder) -> Result<Response, Failure> {
-    let response = request.send().await.map_err(endpoint::failure)?;
-    if response.status().is_success() {
-        Ok(response)
-    } else {
-        Err(Refusal::read(response).await.into_failure())
     }
 }
 

@@ -1,6 +1,7 @@
 //! Carrying messages: a child's pipes, Streamable HTTP and HTTP+SSE.
 
 mod endpoint;
+mod errand;
 mod events;
 mod http;
 mod process;
@@ -14,10 +15,10 @@ use std::time::Instant;
 
 use hostward_wire::Message;
 use tokio::sync::OwnedSemaphorePermit;
-use tokio::task::AbortHandle;
 use tokio::time::timeout_at;
 
 use self::endpoint::Endpoint;
+pub(crate) use self::errand::Errand;
 pub(crate) use self::events::follow_session;
 use self::http::Http;
 use self::process::Process;
@@ -40,14 +41,14 @@ impl Carrier {
         }
     }
 
-    /// Sends a request. Over HTTP a task holds it, and aborting that task closes its stream.
+    /// Queues a request, or gives the HTTP exchange that will carry it.
     pub(crate) fn send_call(
         &self,
         link: &Arc<Link>,
         call: &Arc<Call>,
         request: &Request,
-        message: &Message,
-    ) -> Option<AbortHandle> {
+        message: Vec<u8>,
+    ) -> Option<Errand> {
         match self {
             Self::Pipe(pipe) => {
                 pipe.queue(message, Some(call.clone()), None);
@@ -60,7 +61,7 @@ impl Carrier {
     /// Sends a message that expects no answer. `slot` is held until it has left.
     pub(crate) fn send_aside(&self, link: &Arc<Link>, message: &Message, slot: Option<OwnedSemaphorePermit>) {
         match self {
-            Self::Pipe(pipe) => pipe.queue(message, None, slot),
+            Self::Pipe(pipe) => pipe.queue(message.to_vec(), None, slot),
             Self::Http(http) => http.send_aside(link, message, slot),
         }
     }
@@ -69,7 +70,7 @@ impl Carrier {
     pub(crate) async fn deliver(&self, link: &Arc<Link>, message: &Message) -> Result<(), Failure> {
         match self {
             Self::Pipe(pipe) => {
-                pipe.queue(message, None, None);
+                pipe.queue(message.to_vec(), None, None);
                 Ok(())
             }
             Self::Http(http) => http.deliver(link, message.to_vec()).await,
@@ -129,7 +130,10 @@ impl Dialer {
             Transport::Http { url, headers, .. } => {
                 let endpoint = match &self.endpoint {
                     Some(endpoint) => endpoint.clone(),
-                    None => self.endpoint.insert(Endpoint::new(url, headers).await?).clone(),
+                    None => self
+                        .endpoint
+                        .insert(Endpoint::new(url, headers, self.spec.credentials.clone()).await?)
+                        .clone(),
                 };
                 match kind {
                     TransportKind::Sse => sse::open(endpoint, &self.spec, link).await,

@@ -17,7 +17,8 @@ pub(super) async fn open(
     spec: &Spec,
     link: impl FnOnce(Carrier) -> Arc<Link>,
 ) -> Result<Arc<Link>, Failure> {
-    let mut events = Events::new(events::open(endpoint.request(Method::GET)).await?, spec.limits.max_message);
+    let mut events =
+        Events::new(events::open(&endpoint, endpoint.request(Method::GET)).await?, spec.limits.max_message);
     let target = loop {
         let event = events.next().await?;
         match (event.name.as_deref(), event.data) {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use hostward_wire::{Message, lines};
+use hostward_wire::lines;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::{ChildStdin, ChildStdout};
 use tokio::sync::{OwnedSemaphorePermit, mpsc};
@@ -33,11 +33,10 @@ impl Pipe {
 
     pub(super) fn queue(
         &self,
-        message: &Message,
+        mut line: Vec<u8>,
         call: Option<Arc<Call>>,
         slot: Option<OwnedSemaphorePermit>,
     ) {
-        let mut line = message.to_vec();
         line.push(b'\n');
         // With the writer gone the link is closing, which fails the call as one that never left.
         let _ = self.outbox.send(Outgoing { line, call, _slot: slot });
@@ -51,7 +50,7 @@ pub(super) async fn write(
     mut queued: mpsc::UnboundedReceiver<Outgoing>,
 ) {
     let mut ended = std::pin::pin!(link.ended());
-    let mut batch = Vec::new();
+    let mut batch = Batch::default();
     loop {
         let mut next = tokio::select! {
             biased;
@@ -62,16 +61,52 @@ pub(super) async fn write(
             return;
         }
         while let Some(Outgoing { line, call, _slot }) = next {
-            if call.is_none_or(|call| !call.has_ended() && call.depart()) {
-                batch.extend_from_slice(&line);
-            }
-            next = (batch.len() < CHUNK).then(|| queued.try_recv().ok()).flatten();
+            batch.add(line, call);
+            next = (batch.bytes.len() < CHUNK).then(|| queued.try_recv().ok()).flatten();
         }
-        if stdin.write_all(&batch).await.is_err() {
+        if batch.write_to(&mut stdin).await.is_none() {
             return;
         }
-        batch.clear();
-        batch.shrink_to(CHUNK);
+    }
+}
+
+/// Lines that go out in one write.
+#[derive(Default)]
+struct Batch {
+    bytes: Vec<u8>,
+    written: usize,
+    /// Each call, and where its JSON ends.
+    calls: Vec<(Arc<Call>, usize)>,
+}
+
+impl Batch {
+    fn add(&mut self, line: Vec<u8>, call: Option<Arc<Call>>) {
+        if call.as_ref().is_some_and(|call| !call.depart()) {
+            return;
+        }
+        if self.bytes.is_empty() {
+            self.bytes = line;
+        } else {
+            self.bytes.extend_from_slice(&line);
+        }
+        // A server may read a last line that lacks its newline.
+        self.calls.extend(call.map(|call| (call, self.bytes.len() - 1)));
+    }
+
+    async fn write_to(&mut self, stdin: &mut ChildStdin) -> Option<()> {
+        while self.written < self.bytes.len() {
+            self.written += stdin.write(&self.bytes[self.written..]).await.ok().filter(|count| *count > 0)?;
+        }
+        self.calls.clear();
+        (self.bytes, self.written) = (Vec::new(), 0);
+        Some(())
+    }
+}
+
+impl Drop for Batch {
+    /// The pipe has broken or been given up, so a request that is not all in it will never run.
+    fn drop(&mut self) {
+        self.calls.iter().filter(|(_, end)| *end > self.written).for_each(|(call, _)| call.turn_back());
     }
 }
 
