@@ -17,6 +17,13 @@ pub enum Error {
     Locked,
     #[error("Hostward's database failed: {0}")]
     Database(String),
+    #[error("PostgreSQL failed: {0}; check that it is running and that `[store] url` is right")]
+    Postgres(String),
+    #[error(
+        "`[store] url` is not a PostgreSQL URL; write postgres://USER:PASSWORD@HOST/DATABASE, with any `@` or \
+         `%` in the password percent-encoded"
+    )]
+    Url,
     #[error("Hostward's {0} cannot be read, because it is damaged or was edited; restore it from a backup")]
     Damaged(&'static str),
     #[error("the {what} has format {found} and this Hostward reads up to {supported}; upgrade Hostward")]

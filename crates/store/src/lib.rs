@@ -1,4 +1,5 @@
-//! What Hostward remembers: contexts, handles, approvals, the write journal, the audit record and secrets.
+//! What Hostward remembers: contexts, handles, approvals, the write journal, the audit record, credentials,
+//! conversations and secrets.
 //!
 //! [`Store`] is the entry point. Its async methods are served by one database thread, which commits
 //! concurrent writes together. Write transactions run one at a time across all processes, so each method
@@ -7,6 +8,8 @@
 mod approvals;
 mod audit;
 mod contexts;
+mod conversations;
+mod credentials;
 mod error;
 mod files;
 mod grants;
@@ -17,6 +20,7 @@ mod operations;
 mod options;
 mod queue;
 mod secrets;
+mod single_use;
 mod sql;
 mod store;
 mod sweep;
@@ -30,6 +34,8 @@ pub use audit::{
     Verification,
 };
 pub use contexts::{Context, ContextKey, ContextSummary, Handle, Learned, Observation};
+pub use conversations::Conversation;
+pub use credentials::{CredentialKey, CredentialLease};
 pub use error::{Error, Result};
 pub use grants::{Grant, NewGrant};
 pub use ids::{call_id, random_id};

@@ -8,7 +8,7 @@ use parking_lot::{Condvar, Mutex};
 use tokio::sync::{Notify, oneshot};
 
 use crate::sql::{Access, Tx};
-use crate::{Error, Record, Result, Time};
+use crate::{CredentialKey, Error, Record, Result, Time};
 
 /// Half of the 100 ms within which a record is promised to be written.
 const FLUSH_AFTER: Duration = Duration::from_millis(50);
@@ -32,10 +32,17 @@ struct State {
     flush_at: Option<Instant>,
     flushes: Vec<oneshot::Sender<Result<()>>>,
     audit_failure: Option<Error>,
-    /// The operation that each holder in this process is running.
-    leases: HashMap<String, String>,
+    /// What each holder in this process has.
+    leases: HashMap<String, Held>,
     renew_at: Option<Instant>,
     closed: bool,
+}
+
+/// What a lease is on.
+#[derive(Clone)]
+pub(crate) enum Held {
+    Operation(String),
+    Credentials(CredentialKey),
 }
 
 /// Everything that is due.
@@ -44,7 +51,7 @@ pub(crate) struct Batch {
     pub(crate) jobs: Vec<Box<dyn Job>>,
     pub(crate) records: Vec<(Time, Record)>,
     pub(crate) flushes: Vec<oneshot::Sender<Result<()>>>,
-    pub(crate) leases: HashMap<String, String>,
+    pub(crate) leases: HashMap<String, Held>,
     pub(crate) last: bool,
 }
 
@@ -115,8 +122,8 @@ impl Queue {
         self.state.lock().audit_failure.clone()
     }
 
-    pub(crate) fn hold_lease(&self, holder: &str, operation: &str) {
-        self.state.lock().leases.insert(holder.to_owned(), operation.to_owned());
+    pub(crate) fn hold_lease(&self, holder: &str, held: Held) {
+        self.state.lock().leases.insert(holder.to_owned(), held);
     }
 
     pub(crate) fn release_lease(&self, holder: &str) {

@@ -1,10 +1,14 @@
 use std::fmt;
 use std::sync::Arc;
 use std::thread::JoinHandle;
+use std::time::Duration;
 
 use crate::queue::Queue;
 use crate::sql::{Access, Tx};
 use crate::{Error, Keys, Options, Result, Time, worker};
+
+/// How often a caller looks again at what another process may be holding.
+pub(crate) const POLL: Duration = Duration::from_millis(25);
 
 /// A handle to the store. Clones share one database thread; dropping the last one writes what is queued
 /// and waits for that thread.

@@ -1,19 +1,22 @@
 //! The database thread.
 
-use crate::queue::{Job, Queue};
+use std::collections::HashMap;
+
+use crate::queue::{Held, Job, Queue};
 use crate::sql::{self, Access, Driver, Tx};
 use crate::store::Shared;
-use crate::{Record, Result, Time, audit, operations};
+use crate::{Error, Record, Result, Time, audit, credentials, operations};
 
 pub(crate) fn serve(shared: &Shared) {
     let _abandon = Abandon(&shared.queue);
-    let mut worker = Worker { shared, driver: None };
+    let mut worker = Worker { shared, driver: None, unreachable: None, progress: audit::Progress::default() };
     loop {
         let batch = shared.queue.next(shared.options.lease);
+        worker.unreachable = None;
         if !batch.leases.is_empty()
-            && let Err(error) = worker.transaction(Access::Write, |tx| operations::renew(tx, &batch.leases))
+            && let Err(error) = worker.transaction(Access::Write, |tx| renew(tx, &batch.leases))
         {
-            tracing::warn!(%error, "running writes could not renew their leases");
+            tracing::warn!(%error, "leases could not be renewed");
         }
         let (reads, writes) = batch.jobs.into_iter().partition(|job| job.access() == Access::Read);
         worker.commit_together(writes);
@@ -34,6 +37,18 @@ pub(crate) fn serve(shared: &Shared) {
     }
 }
 
+/// The heartbeat.
+fn renew(tx: &mut Tx<'_>, leases: &HashMap<String, Held>) -> Result<()> {
+    let until = tx.now + tx.options.lease;
+    for (holder, held) in leases {
+        match held {
+            Held::Operation(id) => operations::extend(tx, id, holder, until)?,
+            Held::Credentials(key) => credentials::extend(tx, key, holder, until)?,
+        };
+    }
+    Ok(())
+}
+
 /// However the thread ends, no caller is left waiting for it.
 struct Abandon<'a>(&'a Queue);
 
@@ -46,6 +61,9 @@ impl Drop for Abandon<'_> {
 struct Worker<'a> {
     shared: &'a Shared,
     driver: Option<Box<dyn Driver>>,
+    /// Why connecting failed in this batch, so that its jobs do not each wait for the same failure.
+    unreachable: Option<Error>,
+    progress: audit::Progress,
 }
 
 impl Worker<'_> {
@@ -76,7 +94,8 @@ impl Worker<'_> {
             return Ok(());
         }
         let queue = &self.shared.queue;
-        let appended = self.transaction(Access::Write, |tx| audit::append(tx, &mut records));
+        let mut progress = std::mem::take(&mut self.progress);
+        let appended = self.transaction(Access::Write, |tx| audit::append(tx, &mut records, &mut progress));
         match &appended {
             Ok(()) => queue.written(records.iter().map(|(_, record)| record.weight()).sum()),
             Err(error) => {
@@ -85,6 +104,7 @@ impl Worker<'_> {
                 } else if queue.audit_failure().as_ref() != Some(error) {
                     tracing::error!(%error, "audit records cannot be written; they are kept and tried again");
                 }
+                self.progress = progress;
                 queue.put_back(records, error.clone());
             }
         }
@@ -112,7 +132,11 @@ impl Worker<'_> {
                 Err(_) => {}
             }
         }
-        let mut driver = sql::connect(self.shared)?;
+        if let Some(error) = &self.unreachable {
+            return Err(error.clone());
+        }
+        let mut driver =
+            sql::connect(self.shared).inspect_err(|error| self.unreachable = Some(error.clone()))?;
         driver.begin(access)?;
         Ok(driver)
     }

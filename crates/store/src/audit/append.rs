@@ -9,8 +9,30 @@ use crate::{Result, Time};
 
 pub(super) const PAYLOADS: &str = "audit payload";
 
+/// What failed attempts did with the records at the head of the queue. A commit can succeed and lose its
+/// answer, and its records must not be written again.
+#[derive(Default)]
+pub(crate) struct Progress {
+    written: usize,
+    /// How far the last attempt reached in the queue, and its last row.
+    attempt: Option<(usize, Point)>,
+}
+
 /// Extends the chain. `records` are left as they were, so that a failed transaction can be tried again.
-pub(crate) fn append(tx: &mut Tx<'_>, records: &mut [(Time, Record)]) -> Result<()> {
+pub(crate) fn append(tx: &mut Tx<'_>, records: &mut [(Time, Record)], progress: &mut Progress) -> Result<()> {
+    if let Some((reached, Point { seq, hash })) = &progress.attempt
+        && tx.count("SELECT COUNT(*) FROM audit WHERE seq = ?1 AND hash = ?2", &[seq, hash])? > 0
+    {
+        progress.written = *reached;
+    }
+    if let Some(new @ [_, ..]) = records.get_mut(progress.written..) {
+        let last = extend(tx, new)?;
+        progress.attempt = Some((records.len(), last));
+    }
+    Ok(())
+}
+
+fn extend(tx: &mut Tx<'_>, records: &mut [(Time, Record)]) -> Result<Point> {
     let bodies = records.iter_mut().map(|(_, record)| body(record)).collect::<Result<Vec<_>>>()?;
     let mut ends = ends_to_extend(tx)?;
     let mut links = Vec::with_capacity(records.len());
@@ -38,7 +60,8 @@ pub(crate) fn append(tx: &mut Tx<'_>, records: &mut [(Time, Record)]) -> Result<
     }
     tx.driver.insert("audit", WIDTH, &links.iter().flat_map(Link::params).collect::<Vec<_>>())?;
     ends.save(tx)?;
-    usage::add(tx, records)
+    usage::add(tx, records)?;
+    Ok(ends.last)
 }
 
 /// Recording goes on after tampering, but never covers it up: if the ends are not authentic, or are older than

@@ -7,7 +7,7 @@ mod record;
 mod usage;
 mod verify;
 
-pub(crate) use append::append;
+pub(crate) use append::{Progress, append};
 pub(crate) use chain::{prune, start_chain};
 pub use list::{Export, Filter};
 pub use record::{Approved, Entry, Payloads, Record, Status, Tokens, Upstream, Verdict};

@@ -74,7 +74,8 @@ pub(super) fn add(tx: &mut Tx<'_>, records: &[(Time, Record)]) -> Result<()> {
         tokens_before = u.tokens_before + ?10, tokens_after = u.tokens_after + ?11";
     let mut totals = BTreeMap::<_, [u64; 8]>::new();
     for (at, record) in records.iter().filter(|(_, record)| !record.server.is_empty()) {
-        let name = &record.name[..record.name.floor_char_boundary(MAX_NAME_BYTES)];
+        let [server, name] =
+            [&record.server, &record.name].map(|text| &text[..text.floor_char_boundary(MAX_NAME_BYTES)]);
         let tokens = record.tokens.unwrap_or_default();
         let amounts = [
             1,
@@ -86,9 +87,7 @@ pub(super) fn add(tx: &mut Tx<'_>, records: &[(Time, Record)]) -> Result<()> {
             tokens.before,
             tokens.after,
         ];
-        for (total, amount) in
-            totals.entry((day(*at), record.server.as_str(), name)).or_default().iter_mut().zip(amounts)
-        {
+        for (total, amount) in totals.entry((day(*at), server, name)).or_default().iter_mut().zip(amounts) {
             *total = total.saturating_add(amount);
         }
     }

@@ -9,7 +9,7 @@ pub use types::{Context, ContextKey, ContextSummary, Handle, Learned, Observatio
 
 use self::items::{FACTS, HANDLES, Mark, OBSERVATIONS};
 use crate::sql::Tx;
-use crate::{Digest, Error, Result, Store, Time, grants};
+use crate::{Digest, Error, Result, Store, Time, conversations, grants};
 
 /// A context's time of last use is rewritten at most this often, so that opening it is usually a plain read.
 const TOUCH_EVERY: Duration = Duration::from_secs(60);
@@ -130,10 +130,11 @@ fn touch(tx: &mut Tx<'_>, key: &ContextKey, new: bool, taint: bool) -> Result<bo
         }
     };
     let now = tx.now;
+    let expires = if conversations::is_saved(tx, key)? { Time::NEVER } else { now + tx.options.context_ttl };
     tx.execute(
         "INSERT INTO contexts VALUES (?1, ?2, ?3, ?4, ?4, ?5)
          ON CONFLICT (principal, context) DO UPDATE SET tainted = ?3, used = ?4, expires = ?5",
-        &[&key.principal, &key.id, &tainted, &now, &(now + tx.options.context_ttl)],
+        &[&key.principal, &key.id, &tainted, &now, &expires],
     )?;
     Ok(tainted)
 }

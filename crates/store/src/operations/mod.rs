@@ -4,9 +4,7 @@ mod rows;
 mod started;
 mod types;
 
-use std::time::Duration;
-
-pub(crate) use rows::{renew, sweep};
+pub(crate) use rows::{extend, sweep};
 pub use started::Started;
 pub use types::{Begin, Operation, OperationState, Outcome, Prior, Reply, Write};
 
@@ -14,10 +12,8 @@ use self::rows::{UNSETTLED, WHAT};
 use self::started::Lease;
 use crate::ids::{short_id, uuid};
 use crate::sql::Tx;
+use crate::store::POLL;
 use crate::{Error, Result, Store, approvals};
-
-/// The owner may be another process, so a joiner can only look again.
-const JOIN_POLL: Duration = Duration::from_millis(25);
 
 impl Store {
     /// What [`begin`](Self::begin) would find, for the decision that comes before it. Changes nothing, and
@@ -71,7 +67,7 @@ impl Store {
             if reply.operation.state != OperationState::Running {
                 return Ok(reply);
             }
-            tokio::time::sleep(JOIN_POLL).await;
+            tokio::time::sleep(POLL).await;
         }
     }
 

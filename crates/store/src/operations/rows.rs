@@ -1,6 +1,5 @@
 //! The journal's rows.
 
-use std::collections::HashMap;
 use std::time::Duration;
 
 use super::{Operation, OperationState, Prior, Reply, Write};
@@ -164,14 +163,10 @@ pub(super) fn deliver(tx: &mut Tx<'_>, id: &str) -> Result<bool> {
     Ok(tx.execute(sql, &[&id, &{ tx.now }])? == 1)
 }
 
-/// The heartbeat: extends the lease of each operation, by its holder.
-pub(crate) fn renew(tx: &mut Tx<'_>, leases: &HashMap<String, String>) -> Result<()> {
-    let expires = tx.now + tx.options.lease;
-    for (holder, id) in leases {
-        let sql = "UPDATE operations SET expires = ?3 WHERE id = ?1 AND holder = ?2 AND state = 'running'";
-        tx.execute(sql, &[id, holder, &expires])?;
-    }
-    Ok(())
+/// Moves the end of a running operation's lease, and says whether `holder` still had it.
+pub(crate) fn extend(tx: &mut Tx<'_>, id: &str, holder: &str, until: Time) -> Result<bool> {
+    let sql = "UPDATE operations SET expires = ?3 WHERE id = ?1 AND holder = ?2 AND state = 'running'";
+    Ok(tx.execute(sql, &[&id, &holder, &until])? == 1)
 }
 
 /// Erases expired payloads, and removes settled operations from before `cutoff`. One in doubt stays for good.

@@ -2,6 +2,7 @@ use std::time::Duration;
 
 use super::{OperationState, Outcome, rows};
 use crate::ids::short_id;
+use crate::queue::Held;
 use crate::{Error, Result, Store};
 
 /// Proof that a write is in the journal, on disk, with its approval spent.
@@ -76,7 +77,7 @@ pub(super) struct Lease {
 impl Lease {
     pub(super) fn new(store: &Store, operation: String, if_dropped: OperationState) -> Self {
         let holder = short_id();
-        store.shared().queue.hold_lease(&holder, &operation);
+        store.shared().queue.hold_lease(&holder, Held::Operation(operation.clone()));
         Self { store: store.clone(), operation, holder, if_dropped: Some(if_dropped) }
     }
 }

@@ -153,3 +153,29 @@ CREATE TABLE notices (
     times BIGINT NOT NULL,
     PRIMARY KEY (server, kind, message)
 );
+
+CREATE TABLE credentials (
+    principal TEXT NOT NULL,
+    server TEXT NOT NULL,
+    issuer TEXT NOT NULL,
+    sealed BYTEA NOT NULL,
+    -- Who is refreshing them, and when that lease ends.
+    holder TEXT,
+    held_until BIGINT NOT NULL,
+    PRIMARY KEY (principal, server, issuer)
+);
+
+CREATE TABLE single_use (
+    digest BYTEA PRIMARY KEY,
+    expires BIGINT NOT NULL,
+    sealed BYTEA NOT NULL
+);
+CREATE INDEX single_use_expires ON single_use (expires);
+
+CREATE TABLE conversations (
+    principal TEXT NOT NULL,
+    context TEXT NOT NULL,
+    saved BIGINT NOT NULL,
+    sealed BYTEA NOT NULL,
+    PRIMARY KEY (principal, context)
+);

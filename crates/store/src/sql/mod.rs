@@ -4,6 +4,7 @@
 //! 64-bit integers, text and bytes. A driver runs write transactions one at a time across all processes,
 //! so the logic may read a row and then act on what it read.
 
+mod postgres;
 mod schema;
 mod sqlite;
 mod tx;
@@ -28,6 +29,7 @@ pub(crate) enum Access {
 
 pub(crate) trait Driver {
     fn begin(&mut self, access: Access) -> Result<()>;
+    /// After an error the transaction may still have committed, if it was only the answer that was lost.
     fn commit(&mut self) -> Result<()>;
     /// Ends any open transaction, and says whether the connection can still be used.
     fn roll_back(&mut self) -> bool;
@@ -43,7 +45,10 @@ pub(crate) trait Driver {
 
 /// Opens the database and brings its tables up to date.
 pub(crate) fn connect(shared: &Shared) -> Result<Box<dyn Driver>> {
-    let mut driver = Box::new(sqlite::Sqlite::open(&shared.options)?);
+    let mut driver: Box<dyn Driver> = match &shared.options.url {
+        Some(url) => Box::new(postgres::Postgres::open(url, &shared.options)?),
+        None => Box::new(sqlite::Sqlite::open(&shared.options)?),
+    };
     schema::migrate(&mut *driver, shared)?;
     Ok(driver)
 }

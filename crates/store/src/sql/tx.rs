@@ -1,3 +1,4 @@
+use secrecy::SecretString;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -72,6 +73,15 @@ impl<'a> Tx<'a> {
     ) -> Result<T> {
         let plain = self.keys.at_rest.decrypt(what, place, sealed);
         plain.and_then(|plain| serde_json::from_slice(&plain).ok()).ok_or(Error::Damaged(what))
+    }
+
+    pub(crate) fn unseal_secret(
+        &self,
+        what: &'static str,
+        place: &[&[u8]],
+        sealed: Option<Vec<u8>>,
+    ) -> Result<Option<SecretString>> {
+        sealed.map(|sealed| self.unseal::<String>(what, place, &sealed).map(SecretString::from)).transpose()
     }
 }
 
