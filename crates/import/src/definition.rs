@@ -1,0 +1,208 @@
+//! One server, in terms that no longer depend on the client that it came from.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use indexmap::IndexMap;
+use serde_json::{Value, json};
+
+use crate::memory::{self, DataFile};
+use crate::note::Remarks;
+use crate::template::{Template, Vault};
+use crate::{Places, grants};
+
+/// Launchers that fetch what they run, and so do not depend on the folder that they start in.
+const SELF_CONTAINED: [&str; 6] = ["npx", "uvx", "bunx", "pipx", "docker", "podman"];
+
+pub(crate) struct Definition {
+    pub(crate) launch: Launch,
+    pub(crate) enabled: bool,
+    pub(crate) timeout_ms: Option<u64>,
+    pub(crate) start_timeout_ms: Option<u64>,
+    /// Tool names or `*` patterns, and whether each is offered.
+    pub(crate) tools: IndexMap<String, bool>,
+    pub(crate) remarks: Remarks,
+}
+
+pub(crate) enum Launch {
+    Command(Command),
+    Url { url: Template, headers: IndexMap<String, Template>, transport: Option<&'static str> },
+}
+
+#[derive(Clone)]
+pub(crate) struct Command {
+    pub(crate) program: Template,
+    pub(crate) args: Vec<Template>,
+    pub(crate) env: IndexMap<String, Template>,
+    pub(crate) cwd: Option<Template>,
+}
+
+/// A server's table in the config, and what goes with it.
+pub(crate) struct Rendered {
+    pub(crate) table: Value,
+    /// What matters only if the server is new to the config.
+    pub(crate) remarks: Remarks,
+    pub(crate) data: Option<DataFile>,
+}
+
+impl Definition {
+    pub(crate) fn new(launch: Launch) -> Self {
+        let (tools, remarks) = Default::default();
+        Self { launch, enabled: true, timeout_ms: None, start_timeout_ms: None, tools, remarks }
+    }
+
+    /// The environment variables that the gateway needs from its client for this server.
+    pub(crate) fn variables(&self) -> impl Iterator<Item = &str> {
+        let values: Vec<&Template> = match &self.launch {
+            Launch::Command(command) => {
+                command.words().chain(command.env.values()).chain(&command.cwd).collect()
+            }
+            Launch::Url { url, headers, .. } => headers.values().chain([url]).collect(),
+        };
+        values.into_iter().flat_map(Template::variables)
+    }
+
+    pub(crate) fn render(&self, name: &str, places: &Places, vault: &mut Vault<'_>) -> Rendered {
+        let mut rendered = Rendered { table: json!({}), remarks: Remarks::default(), data: None };
+        let table = &mut rendered.table;
+        match &self.launch {
+            Launch::Command(command) => {
+                let mut command = command.clone();
+                rendered.data = memory::relocate(&mut command, name, places, &mut rendered.remarks);
+                *table = command.render(vault);
+                table["sandbox"] = grants::propose(&command, name, places, &mut rendered.remarks);
+            }
+            Launch::Url { url, headers, transport } => {
+                table["url"] = url.render(None, "url", vault).into();
+                table["headers"] = render_named(headers, vault);
+                table["transport"] = json!(transport);
+            }
+        }
+        let duration =
+            |ms: u64| if ms.is_multiple_of(1000) { format!("{}s", ms / 1000) } else { format!("{ms}ms") };
+        let access = |offered: bool| json!({ "access": if offered { "auto" } else { "deny" } });
+        table["enabled"] = json!((!self.enabled).then_some(false));
+        table["timeout"] = json!(self.timeout_ms.map(duration));
+        table["start_timeout"] = json!(self.start_timeout_ms.map(duration));
+        table["tools"] = self.tools.iter().map(|(tool, &offered)| (tool, access(offered))).collect();
+        table["resources"] = json!({ "*": {} });
+        table["prompts"] = json!({ "*": {} });
+        if let Some(members) = table.as_object_mut() {
+            members.retain(|_, value| !is_blank(value));
+        }
+        rendered
+    }
+}
+
+impl Rendered {
+    /// Whether `other`, a table in the config, starts the same server and hides the same tools.
+    pub(crate) fn is_same_server(&self, other: &Value) -> bool {
+        let same =
+            |key: &&str| self.table[key] == other[key] || is_blank(&self.table[key]) && is_blank(&other[key]);
+        ["command", "args", "env", "cwd", "url", "headers"].iter().all(same)
+            && filter(&self.table) == filter(other)
+    }
+}
+
+/// The tools that a server's table denies, and the exceptions if it denies by pattern.
+fn filter(server: &Value) -> BTreeMap<&str, bool> {
+    let tools = server["tools"].as_object().into_iter().flatten();
+    let access = tools.filter_map(|(tool, rule)| Some((tool.as_str(), rule["access"].as_str()? != "deny")));
+    let mut filter: BTreeMap<_, _> =
+        (server["access"] == "deny").then_some(("*", false)).into_iter().collect();
+    filter.extend(access);
+    if !filter.iter().any(|(tool, offered)| tool.contains('*') && !offered) {
+        filter.retain(|_, offered| !*offered);
+    }
+    filter
+}
+
+impl Command {
+    /// The program and its arguments.
+    pub(crate) fn words(&self) -> impl Iterator<Item = &Template> {
+        [&self.program].into_iter().chain(&self.args)
+    }
+
+    /// The program's name in lower case, without its folder or extension.
+    pub(crate) fn program_name(&self) -> String {
+        let program = self.program.sketch().to_lowercase();
+        program
+            .rsplit(['/', '\\'])
+            .next()
+            .and_then(|file| file.split('.').next())
+            .unwrap_or_default()
+            .to_owned()
+    }
+
+    pub(crate) fn mentions(&self, text: &str) -> bool {
+        self.words().any(|word| word.sketch().contains(text))
+    }
+
+    /// Makes the command mean the same wherever Hostward runs it. `folder` is where it was started until now, and
+    /// `in_project` says that this was by design. Fails if a path is relative to a folder that is not known.
+    pub(crate) fn anchor(
+        &mut self,
+        home: &Path,
+        folder: Option<&Path>,
+        in_project: bool,
+    ) -> Result<(), String> {
+        let values = self.args.iter_mut().chain(self.env.values_mut()).chain(&mut self.cwd);
+        values.chain([&mut self.program]).for_each(|value| value.spell_out_home(home));
+        let is_relative = |word: &Template| {
+            let word = word.sketch();
+            let path = Path::new(path_in(&word));
+            let exists =
+                || !word.is_empty() && path.is_relative() && folder.is_some_and(|f| f.join(path).exists());
+            path.starts_with(".") || path.starts_with("..") || exists()
+        };
+        let unknown = || "it names a path relative to whichever folder the client is started in".to_owned();
+        let relative_program = self.program.literal().filter(|p| p.contains('/') && !p.starts_with('/'));
+        let needs_folder = relative_program.is_some()
+            || self.args.iter().any(is_relative) && !self.mentions("--directory")
+            || in_project && !SELF_CONTAINED.contains(&&*self.program_name());
+        let cwd = match self.cwd.as_ref().map(Template::literal) {
+            Some(None) => return Ok(()),
+            Some(Some(cwd)) if cwd.starts_with('/') || cwd.contains('\\') => Path::new(cwd).to_owned(),
+            Some(Some(cwd)) => folder.ok_or_else(unknown)?.join(cwd),
+            None if needs_folder => folder.ok_or_else(unknown)?.to_owned(),
+            None => return Ok(()),
+        };
+        if let Some(program) = relative_program {
+            self.program = cwd.join(program).as_path().into();
+        }
+        self.cwd = Some(cwd.as_path().into());
+        Ok(())
+    }
+
+    fn render(&self, vault: &mut Vault<'_>) -> Value {
+        let program = self.program.render(None, "command", vault);
+        let mut flag = None;
+        let mut args = Vec::new();
+        for arg in &self.args {
+            let next = arg.literal().filter(|arg| arg.starts_with('-'));
+            args.push(arg.render(flag.filter(|_| next.is_none()), "argument", vault));
+            flag = next.filter(|flag| !flag.contains('='));
+        }
+        let cwd = self.cwd.as_ref().map(|cwd| cwd.render(None, "cwd", vault));
+        json!({ "command": program, "args": args, "env": render_named(&self.env, vault), "cwd": cwd })
+    }
+}
+
+/// The value of `--flag=value`, or else the whole argument.
+pub(crate) fn path_in(arg: &str) -> &str {
+    arg.split_once('=').filter(|(flag, _)| flag.starts_with('-')).map_or(arg, |(_, value)| value)
+}
+
+/// Whether a value says nothing: null, or an empty list or table.
+pub(crate) fn is_blank(value: &Value) -> bool {
+    match value {
+        Value::Null => true,
+        Value::Array(items) => items.is_empty(),
+        Value::Object(members) => members.is_empty(),
+        _ => false,
+    }
+}
+
+fn render_named(values: &IndexMap<String, Template>, vault: &mut Vault<'_>) -> Value {
+    values.iter().map(|(name, value)| (name, value.render(Some(name), name, vault))).collect()
+}

@@ -1,0 +1,130 @@
+//! A first `[sandbox]` table for a server, from the paths and addresses that its own entry names.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+use url::Url;
+
+use crate::definition::{Command, is_blank, path_in};
+use crate::note::Remarks;
+use crate::template::Template;
+use crate::{Level, Places, memory};
+
+/// Servers whose purpose is to change the folders that they are given.
+const WRITERS: [&str; 3] = ["server-filesystem", "mcp-server-git", "mcp_server_git"];
+const BROWSERS: [&str; 3] = ["playwright", "puppeteer", "chrome-devtools"];
+const FETCHERS: [&str; 2] = ["mcp-server-fetch", "mcp_server_fetch"];
+const SCRIPTS: [&str; 5] = ["js", "mjs", "cjs", "ts", "py"];
+/// Files that mark the top of a script's code.
+const MANIFESTS: [&str; 2] = ["package.json", "pyproject.toml"];
+/// The sandbox supplies its own of these.
+const SUPPLIED_VARIABLES: [&str; 3] = ["HOME", "PATH", "TMPDIR"];
+const SUPPLIED_FOLDERS: [&str; 3] = ["/dev", "/proc", "/sys"];
+
+/// The server's `sandbox` table. It never turns the sandbox off, and never grants the whole home folder.
+pub(crate) fn propose(command: &Command, name: &str, places: &Places, remarks: &mut Remarks) -> Value {
+    let table = format!("[servers.{name}.sandbox]");
+    let mentions = |words: &[&str]| words.iter().any(|word| command.mentions(word));
+    if let program @ ("docker" | "podman") = command.program_name().as_str() {
+        let text = format!(
+            "a sandbox keeps {program} from its engine, and would not confine the container. To run it confined \
+             by the container's own options alone, set `enabled = false` under {table}"
+        );
+        remarks.add(Level::Action, text);
+        return Value::Null;
+    }
+    if mentions(&BROWSERS) {
+        let text = format!(
+            "drives a browser, which needs more than the sandbox grants. Under {table}, list the browser's folder \
+             in `read` and its sites in `hosts`, or set `enabled = false`"
+        );
+        remarks.add(Level::Action, text);
+    }
+
+    if command.mentions("mcp-remote") {
+        let text = "is a bridge, which cannot open a browser from a sandbox. If its server needs a login, replace \
+                    `command` with that server's `url`";
+        remarks.add(Level::Warning, text);
+    }
+
+    let (mut read, mut write) = (BTreeSet::new(), BTreeSet::new());
+    for (path, writable) in paths(command, mentions(&WRITERS), places) {
+        if places.holds_home(&path) {
+            let text = format!(
+                "is not given {}, which holds all of your files. List the folders that it needs in `read` or \
+                 `write` under {table}",
+                path.display()
+            );
+            remarks.add(Level::Action, text);
+        } else {
+            if writable { &mut write } else { &mut read }.insert(path.to_string_lossy().into_owned());
+        }
+    }
+    if mentions(&WRITERS) && write.is_empty() {
+        remarks.add(Level::Action, format!("has no folder to work in. List one in `write` under {table}"));
+    }
+    read.retain(|path| !write.contains(path));
+    if !read.is_empty() {
+        remarks.add(
+            Level::Info,
+            format!("may only read the paths in `read` under {table}; `write` lets it change them"),
+        );
+    }
+
+    let hosts: BTreeSet<String> = command.args.iter().chain(command.env.values()).filter_map(host).collect();
+    if mentions(&FETCHERS) {
+        let text =
+            format!("fetches only from the `hosts` under {table}; `hosts = [\"*\"]` allows any public one");
+        remarks.add(Level::Action, text);
+    } else if hosts.is_empty() {
+        remarks.add(
+            Level::Info,
+            format!("has no network. If it calls a service, list that in `hosts` under {table}"),
+        );
+    }
+    let grants = [("read", json!(read)), ("write", json!(write)), ("hosts", json!(hosts))];
+    grants.into_iter().filter(|(_, list)| !is_blank(list)).collect()
+}
+
+/// The paths that the command names, and whether each has to be writable.
+fn paths(command: &Command, is_writer: bool, places: &Places) -> Vec<(PathBuf, bool)> {
+    let cwd = command.cwd.as_ref().and_then(Template::literal).map(Path::new);
+    let existing = |text: &str| {
+        let path: PathBuf = cwd.unwrap_or(Path::new("")).join(text).components().collect();
+        let is_supplied = SUPPLIED_FOLDERS.iter().any(|folder| path.starts_with(folder));
+        (!text.is_empty() && path.is_absolute() && path.exists() && !is_supplied).then_some(path)
+    };
+    let mut paths: Vec<_> = cwd.and_then(|_| existing(".")).map(|cwd| (cwd, false)).into_iter().collect();
+    for path in command.args.iter().filter_map(|arg| existing(path_in(&arg.sketch()))) {
+        paths.push(code_folder(&path, places).map_or((path, is_writer), |code| (code, false)));
+    }
+    for (name, value) in command.env.iter().filter(|(name, _)| !SUPPLIED_VARIABLES.contains(&name.as_str())) {
+        let value = value.sketch();
+        match Path::new(&value) {
+            path if path.is_relative() => {}
+            path if name == memory::VARIABLE => {
+                paths.extend(path.parent().map(|folder| (folder.to_owned(), true)))
+            }
+            _ => paths.extend(existing(&value).map(|path| (path, false))),
+        }
+    }
+    paths
+}
+
+/// For a script, what it needs to load its modules: the project around it, or else itself alone.
+fn code_folder(path: &Path, places: &Places) -> Option<PathBuf> {
+    path.extension()
+        .filter(|extension| path.is_file() && SCRIPTS.iter().any(|script| extension == script))?;
+    let mut folders = path.ancestors().skip(1).take_while(|folder| !places.holds_home(folder));
+    let project = folders.find(|folder| MANIFESTS.iter().any(|manifest| folder.join(manifest).is_file()));
+    Some(project.unwrap_or(path).to_owned())
+}
+
+fn host(value: &Template) -> Option<String> {
+    let url =
+        Url::parse(path_in(&value.sketch())).ok().filter(|url| matches!(url.scheme(), "http" | "https"))?;
+    // A variable or a wildcard in the name would grant something other than what the server calls.
+    let host = url.host_str().filter(|host| !host.contains(['$', '{', '*']))?;
+    Some(url.port().map_or_else(|| host.to_owned(), |port| format!("{host}:{port}")))
+}

@@ -1,0 +1,57 @@
+//! Moves the MCP servers of editors and agents behind Hostward, and edits Hostward's own config.
+//!
+//! Nothing here starts a process or opens a connection. A [`Plan`] and an [`Undo`] only read until they are applied,
+//! and whatever they offer for display is free of secrets and of terminal escapes.
+//!
+//! | Command | Entry point |
+//! |---|---|
+//! | `init` | [`Plan::discover`], or [`Plan::from_file`] for `--from`; show it, then [`Plan::apply`] |
+//! | `init --undo` | [`Undo::latest`]; show its notes, then [`Undo::apply`] |
+//! | `add` | [`ConfigFile::add_server`] and [`ConfigFile::save`], then [`Plan::offer`] to tell the clients |
+//! | `remove` | [`ConfigFile::remove_server`] |
+//! | `pin` | [`ConfigFile::set_effect`] and [`ConfigFile::set_tool`] |
+//!
+//! A client is left launching `PROGRAM serve --config FILE --only NAME,NAME`. That list may be empty, and may name a
+//! server that is disabled or has since been removed.
+//!
+//! ```no_run
+//! # use hostward_import::{Places, Plan, Secrets};
+//! # fn init(places: &Places, stored: &Secrets) -> Result<(), hostward_import::Error> {
+//! let plan = Plan::discover(places, stored)?;
+//! plan.diffs().iter().for_each(|diff| println!("{}", diff.text));
+//! plan.notes().iter().for_each(|note| println!("{note}"));
+//! plan.apply(|_name, _value| Ok::<(), std::io::Error>(()))?;
+//! # Ok(())
+//! # }
+//! ```
+
+mod backup;
+mod client;
+mod config_file;
+mod definition;
+mod document;
+mod error;
+mod file;
+mod gateway;
+mod grants;
+mod memory;
+mod note;
+mod places;
+mod plan;
+mod read;
+mod secrets;
+mod source;
+mod template;
+mod text;
+mod undo;
+
+pub use client::Client;
+pub use config_file::{ConfigFile, NewServer};
+pub use error::Error;
+pub use file::write_atomic;
+pub use note::{Level, Note};
+pub use places::Places;
+pub use plan::{Diff, Imported, Plan};
+pub use secrets::Secrets;
+use source::{Scope, Source};
+pub use undo::Undo;

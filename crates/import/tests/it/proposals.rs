@@ -1,0 +1,83 @@
+//! What is proposed for a server's sandbox, and what stays with its client.
+
+use serde_json::json;
+
+use crate::machine::{CURSOR, Machine, read, read_json};
+
+#[test]
+fn named_paths_and_hosts_are_granted_but_never_the_home_folder() {
+    let mut machine = Machine::new();
+    let home = machine.places.home.clone();
+    machine.write("notes/a.txt", "");
+    machine.write("code/package.json", "{}");
+    let script = machine.write("code/build/index.js", "");
+    machine.write_servers(
+        CURSOR,
+        json!({
+            "files": { "command": "npx", "args": ["@modelcontextprotocol/server-filesystem", "~/notes", "~", "/"] },
+            "own": { "command": "node", "args": [script, "--in=${userHome}/notes", "--api=http://[::1]:81/v1"] },
+            "boxed": { "command": "docker", "args": ["run", "image", "~/notes"] },
+        }),
+    );
+    let shown = machine.init();
+    let servers = machine.servers();
+    assert_eq!(servers["files"]["sandbox"], json!({ "write": [home.join("notes")] }));
+    let own = json!({ "read": [home.join("code"), home.join("notes")], "hosts": ["[::1]:81"] });
+    assert_eq!(servers["own"]["sandbox"], own);
+    assert!(servers["boxed"]["sandbox"].is_null());
+    assert!(shown.contains("holds all of your files") && shown.contains("would not confine the container"));
+}
+
+#[test]
+fn the_memory_servers_data_is_carried_over_once() {
+    let mut machine = Machine::new();
+    let package = "@modelcontextprotocol/server-memory";
+    let old = machine.write(format!(".npm/_npx/0a/node_modules/{package}/dist/memory.jsonl"), "old");
+    machine.write_servers(CURSOR, json!({ "memory": { "command": "npx", "args": ["-y", package] } }));
+    machine.init();
+    let server = machine.servers()["memory"].take();
+    let new = std::path::Path::new(server["env"]["MEMORY_FILE_PATH"].as_str().unwrap());
+    assert_eq!(server["sandbox"]["write"], json!([new.parent()]));
+    assert_eq!([read(&old), read(new)], ["old", "old"]);
+    machine.write(new, "newer");
+    machine.undo();
+    machine.init();
+    assert_eq!(read(new), "newer");
+}
+
+#[test]
+fn what_only_the_client_can_run_stays_there() {
+    let mut machine = Machine::new();
+    let staying = json!({
+        "helper": { "url": "https://a.example.com", "headersHelper": "./headers.sh" },
+        "unclear": { "command": "a", "disabled": "true" },
+        "socket": { "url": "unix:///run/a.sock" },
+        "moving": { "command": "a", "args": ["${workspaceFolder}"] },
+    });
+    let mut servers = staying.clone();
+    servers["plain"] = json!({ "command": "a", "args": ["${secret:other}"] });
+    let path = machine.write_servers(CURSOR, servers);
+    assert_eq!(machine.init().matches("outside Hostward, because").count(), 4);
+    assert_eq!(machine.servers(), json!({ "plain": { "command": "a", "args": ["$${secret:other}"] } }));
+    let mut left = read_json(path)["mcpServers"].take();
+    left.as_object_mut().unwrap().remove("hostward").unwrap();
+    assert_eq!(left, staying);
+}
+
+#[test]
+fn switches_and_variables_in_other_files_are_followed() {
+    let mut machine = Machine::new();
+    machine.write(".claude/settings.json", r#"{ "permissions": { "deny": ["mcp__shop__refund"] } }"#);
+    machine.write_servers(".claude.json", json!({ "shop": { "command": "shop" } }));
+    machine.write(".gemini/mcp-server-enablement.json", r#"{ "feed": { "enabled": false } }"#);
+    machine.write_servers(".gemini/settings.json", json!({ "feed": { "command": "feed" } }));
+    machine.write("maps.env", "# Maps\r\nexport MAPS_TOKEN='made up'\r\n");
+    machine.write_servers(CURSOR, json!({ "maps": { "command": "maps", "envFile": "~/maps.env" } }));
+    machine.init();
+    let expected = json!({
+        "shop": { "command": "shop", "tools": { "refund": { "access": "deny" } } },
+        "feed": { "command": "feed", "enabled": false },
+        "maps": { "command": "maps", "env": { "MAPS_TOKEN": "${secret:maps.maps-token}" } },
+    });
+    assert_eq!(machine.servers(), expected);
+}
