@@ -35,6 +35,8 @@ pub struct Config {
     pub digest: String,
     /// Whether the flow rules ask, or only record that they would have.
     pub mode: Mode,
+    /// The absolute path of a Cedar policy file.
+    pub policy: Option<PathBuf>,
     /// How a person is asked.
     pub approvals: Approvals,
     /// How long a gateway context remembers.

@@ -100,6 +100,10 @@ pub struct Client {
     pub token: Interpolated,
     /// Whether it is trusted to name its contexts.
     pub contexts: ContextMode,
+    /// The groups that policies see it in.
+    pub groups: Vec<String>,
+    /// The scopes that policies see it hold.
+    pub scopes: Vec<String>,
 }
 
 /// What the gateway believes about a client's conversations.

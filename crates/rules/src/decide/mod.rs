@@ -5,6 +5,7 @@ mod grant;
 mod lookup;
 mod reason;
 mod remedy;
+mod ruling;
 
 use std::time::SystemTime;
 
@@ -12,6 +13,7 @@ pub use context::{Context, Fact, Origin};
 pub use grant::{Grant, Scope};
 use hostward_content::Trust;
 pub use reason::Reason;
+pub use ruling::Ruling;
 use serde_json::{Map, Value};
 
 use crate::config::{Access, Effect, Mode, Server, ToolRule};

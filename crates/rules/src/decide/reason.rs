@@ -36,6 +36,14 @@ pub enum Reason {
         /// The expectation that it did not meet.
         expected: String,
     },
+    /// This policy forbids it.
+    PolicyForbid(String),
+    /// This policy could not be evaluated.
+    PolicyError(String),
+    /// There is a policy file, and nothing in it permits this.
+    NoPermit,
+    /// This policy permits it with `@ask`.
+    PolicyAsk(String),
     /// The same write may already have happened.
     OutcomeUnknown,
     /// The prose of a tool that is not a read has changed since it was pinned.
@@ -80,6 +88,10 @@ impl Reason {
             Self::Constraint(_) => "args",
             Self::BindMissing { .. } | Self::BindDiffers { .. } => "bind",
             Self::Require { .. } => "require",
+            Self::PolicyForbid(_) => "policy-forbid",
+            Self::PolicyError(_) => "policy-error",
+            Self::NoPermit => "no-permit",
+            Self::PolicyAsk(_) => "policy-ask",
             Self::OutcomeUnknown => "outcome-unknown",
             Self::Drifted => "drifted",
             Self::AccessAsk => "access-ask",
@@ -122,6 +134,10 @@ impl Reason {
                 format!("`{argument}` is not the value that `{tool}` last returned")
             }
             Self::Require { tool, expected } => format!("`{tool}` must show {expected}, and it does not"),
+            Self::PolicyForbid(policy) => format!("the policy `{policy}` forbids it"),
+            Self::PolicyError(policy) => format!("the policy `{policy}` cannot be evaluated for it"),
+            Self::NoPermit => "no policy permits it".into(),
+            Self::PolicyAsk(policy) => format!("the policy `{policy}` asks for an approval"),
             Self::OutcomeUnknown => "the same write was sent before and may already have taken effect".into(),
             Self::Drifted => "the server has changed this tool's description since it was pinned".into(),
             Self::AccessAsk => "the config has access = \"ask\" for this".into(),
@@ -154,6 +170,12 @@ impl Reason {
     fn next_step(&self) -> Option<&'static str> {
         Some(match self {
             Self::AccessDeny => "Do not retry; only the operator can change that.",
+            Self::PolicyForbid(_) | Self::NoPermit => {
+                "Tell the user; only the operator can change the policy."
+            }
+            Self::PolicyError(_) => {
+                "Give each argument its plain type, and numbers no exponent and at most four decimals."
+            }
             Self::Constraint(_) => {
                 "Correct the argument, or tell the user that the config forbids this value."
             }
@@ -168,6 +190,7 @@ impl Reason {
             Self::StrayArgument(_) => "Leave that argument out, or have a person approve the call.",
             Self::UnvouchedLink(_) => "Leave the link out, or have a person approve the call.",
             Self::AccessAsk
+            | Self::PolicyAsk(_)
             | Self::AfterSecret
             | Self::ThirdPartyTarget(_)
             | Self::Commit

@@ -1,6 +1,6 @@
 //! For `explain`: the config lines that would change a verdict.
 
-use hostward_content::visible;
+use hostward_content::{visible, visible_line};
 use toml_edit::{Array, Key};
 
 use super::Reason;
@@ -13,6 +13,13 @@ impl Reason {
         let allow = "access = \"allow\"  # waives every flow rule for this tool";
         let lines = match self {
             Self::OutcomeUnknown | Self::Drifted => return None,
+            Self::PolicyForbid(policy) | Self::PolicyError(policy) | Self::PolicyAsk(policy) => {
+                return Some(format!("# in the policy file, change `{}`", visible_line(policy)));
+            }
+            Self::NoPermit => {
+                let tool = format!("{}/{}", rule.server, rule.name);
+                return Some(format!("# in the policy file, add a permit for Tool::{tool:?}"));
+            }
             Self::Observed(_) => return Some("mode = \"enforce\"".to_owned()),
             Self::ThirdPartyTarget(target) | Self::UnvouchedTarget(target) | Self::UnvouchedLink(target) => {
                 if target.can_be_listed() {

@@ -76,7 +76,10 @@ impl Profile {
             let keys = ["npm", "pypi", "modules", "programs"];
             let lists = keys.map(|key| root.read(key, Node::strings).unwrap_or_default());
             if lists.iter().all(Vec::is_empty) {
-                root.node.key_error("this profile matches no server", "add `npm`, `pypi`, `modules` or `programs`");
+                root.node.key_error(
+                    "this profile matches no server",
+                    "add `npm`, `pypi`, `modules` or `programs`",
+                );
             }
             let [npm, pypi, modules, programs] = lists;
             let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
@@ -102,7 +105,8 @@ impl Profile {
             ("python", ["-m", module, ..] | ["-u", "-m", module, ..]) => lists(&self.modules, module),
             ("node", [script, ..]) => script.rsplit_once("node_modules/").is_some_and(|(_, inside)| {
                 lists(&self.programs, inside.strip_prefix(".bin/").unwrap_or_default())
-                    || !inside.contains("..") && self.npm.iter().any(|name| Path::new(inside).starts_with(name))
+                    || !inside.contains("..")
+                        && self.npm.iter().any(|name| Path::new(inside).starts_with(name))
             }),
             _ => lists(&self.programs, program),
         }
@@ -113,7 +117,9 @@ impl Profile {
 fn tool(table: &Table<'_>) -> Option<ProfileTool> {
     let secret = table.read("secret", Node::boolean).unwrap_or_default();
     let contract = contract(table);
-    table.require("effect", |_| Some(ProfileTool { contract: contract?, secret, table: table.node.to_table() }))
+    table.require("effect", |_| {
+        Some(ProfileTool { contract: contract?, secret, table: table.node.to_table() })
+    })
 }
 
 /// PyPI ignores case, and does not tell `-`, `_` and `.` apart.

@@ -81,7 +81,8 @@ impl Package {
     /// Whether `name` is all that decides which code runs: no alias, URL, folder or other index.
     pub(super) fn is_from_registry(&self) -> bool {
         let sources = self.runner.syntax().sources;
-        let redirects = |option: &String| sources.split_whitespace().any(|flag| option.split('=').next() == Some(flag));
+        let redirects =
+            |option: &String| sources.split_whitespace().any(|flag| option.split('=').next() == Some(flag));
         let is_range = |version: &str| {
             !version.contains([':', '/'])
                 && !version.starts_with('.')
@@ -133,8 +134,10 @@ impl Runner {
             word.starts_with(|c: char| c.is_ascii_alphanumeric())
                 && word.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
         };
-        let ends: &[char] = if self == Self::Npx { &['@'] } else { &['@', '[', '=', '<', '>', '~', '!', ' '] };
-        let name = &spec[..spec.match_indices(ends).map(|(at, _)| at).find(|at| *at > 0).unwrap_or(spec.len())];
+        let ends: &[char] =
+            if self == Self::Npx { &['@'] } else { &['@', '[', '=', '<', '>', '~', '!', ' '] };
+        let name =
+            &spec[..spec.match_indices(ends).map(|(at, _)| at).find(|at| *at > 0).unwrap_or(spec.len())];
         let valid = match name.strip_prefix('@').and_then(|scoped| scoped.split_once('/')) {
             Some((scope, rest)) => self == Self::Npx && is_word(scope) && is_word(rest),
             None => is_word(name),

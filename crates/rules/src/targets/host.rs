@@ -98,6 +98,7 @@ impl fmt::Display for HostPattern {
 /// The URL standard lets commas and quotes into a name, and `evil.test,a.example.com` may be two names to a server.
 fn host_name(url: &Url) -> Option<String> {
     let name = url.host_str()?.trim_end_matches('.');
-    let plain = !name.split('.').any(str::is_empty) && name.chars().all(|c| c.is_ascii_alphanumeric() || "-._[:]".contains(c));
+    let plain = !name.split('.').any(str::is_empty)
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || "-._[:]".contains(c));
     plain.then(|| name.to_owned())
 }

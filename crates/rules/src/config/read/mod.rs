@@ -23,6 +23,7 @@ pub(super) fn config(text: &str, path: &Path, home: Option<&Path>) -> Result<Con
         path: path.to_owned(),
         digest: source.digest(),
         mode: root.read("mode", settings::mode).unwrap_or_default(),
+        policy: root.read("policy", Node::file_path),
         approvals: root.section("approvals", settings::approvals),
         contexts: root.section("contexts", settings::contexts),
         audit: root.section("audit", settings::audit),

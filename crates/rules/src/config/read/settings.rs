@@ -76,6 +76,8 @@ pub(super) fn client(node: &Node<'_>) -> Option<(String, Client)> {
     node.table(|table| {
         let modes = [("tainted", ContextMode::Tainted), ("declared", ContextMode::Declared)];
         let contexts = table.read("contexts", |node| node.choice(&modes)).unwrap_or_default();
+        let [groups, scopes] =
+            ["groups", "scopes"].map(|key| table.read(key, Node::strings).unwrap_or_default());
         let token = table.require("token", |node| {
             let token = Some(node.interpolated()?).filter(|token| token.literal() != Some(""));
             node.or_error(
@@ -84,7 +86,7 @@ pub(super) fn client(node: &Node<'_>) -> Option<(String, Client)> {
                 "write \"${secret:NAME}\", and run `hostward secret set NAME`",
             )
         })?;
-        Some((node.name.to_owned(), Client { token, contexts }))
+        Some((node.name.to_owned(), Client { token, contexts, groups, scopes }))
     })
 }
 
