@@ -90,6 +90,11 @@ impl Parameters {
     pub fn contains(&self, name: &str) -> bool {
         self.exact.contains(name)
     }
+
+    /// The one that `name` is not, but differs from only by case.
+    pub fn miscased(&self, name: &str) -> Option<&str> {
+        self.by_fold.get(&fold(name)).filter(|_| !self.contains(name)).map(String::as_str)
+    }
 }
 
 impl<'a> FromIterator<&'a str> for Parameters {

@@ -1,0 +1,7 @@
+//! Tests of the public API.
+
+#![expect(clippy::unwrap_used, reason = "a failed helper should fail its test")]
+
+mod fixture;
+mod judge;
+mod load;
