@@ -40,7 +40,7 @@ pub(crate) fn find_hidden(text: &str) -> Option<usize> {
     while at < text.len() {
         let block = &text[at..text.ceil_char_boundary(at + BLOCK)];
         // A fold with no early exit compiles to vector instructions.
-        if block.bytes().fold(false, |unusual, byte| unusual | !(b' '..=b'~').contains(&byte))
+        if block.bytes().fold(false, |unusual, byte| unusual | !is_plain_ascii(byte))
             && let Some(offset) = block.find(|c| class(c).is_some())
         {
             return Some(at + offset);
@@ -48,6 +48,10 @@ pub(crate) fn find_hidden(text: &str) -> Option<usize> {
         at += block.len();
     }
     None
+}
+
+fn is_plain_ascii(byte: u8) -> bool {
+    (b' '..=b'~').contains(&byte) | (byte == b'\n') | (byte == b'\r') | (byte == b'\t')
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -16,6 +16,7 @@ mod path;
 mod projection;
 mod reply;
 mod scrub;
+pub mod suggest;
 mod target;
 pub mod tokens;
 

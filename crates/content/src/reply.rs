@@ -1,4 +1,5 @@
 use std::borrow::Cow;
+use std::cell::OnceCell;
 
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -16,11 +17,25 @@ pub struct Reply<'a> {
 impl<'a> Reply<'a> {
     /// `None` if `result` is not an object, or its `content` is not a list.
     pub fn parse(result: &'a RawValue) -> Option<Self> {
-        let result = Json::of(result).members()?;
-        let blocks = match result.get("content") {
-            Some(content) => content.items()?.map(|block| block.members().unwrap_or_default()).collect(),
-            None => Vec::new(),
-        };
+        let mut cursor = Json::of(result).cursor();
+        let (mut result, mut blocks) = (Members::default(), Vec::new());
+        cursor.enter(b'{').then_some(())?;
+        // The blocks are read where they stand, so that a large text is scanned once.
+        while let Some(key) = cursor.next_key().and_then(Json::string) {
+            if key == "content" && cursor.enter(b'[') {
+                while cursor.has_next() {
+                    blocks.push(cursor.members().unwrap_or_else(|| {
+                        cursor.value();
+                        Members::default()
+                    }));
+                }
+            } else {
+                result.0.push((key, cursor.value()));
+            }
+        }
+        if result.get("content").is_some() {
+            return None;
+        }
         let is_error = result.get("isError").is_some_and(|flag| flag.text() != "false");
         Some(Self { blocks, structured: result.get("structuredContent"), is_error })
     }
@@ -48,24 +63,27 @@ impl<'a> Reply<'a> {
     }
 
     pub(crate) fn material(&self) -> Material<'a> {
-        Material { structured: self.structured, texts: self.blocks.iter().filter_map(text_of).collect() }
+        Material::new(self.structured, self.blocks.iter().filter_map(text_of).collect())
     }
 }
 
-/// The text of a text block.
-pub(crate) fn text_of<'a>(block: &Members<'a>) -> Option<Cow<'a, str>> {
-    block.string("type").filter(|kind| kind == "text").and_then(|_| block.string("text"))
+/// The string of a text block.
+pub(crate) fn text_of<'a>(block: &Members<'a>) -> Option<Json<'a>> {
+    block.string("type").filter(|kind| kind == "text")?;
+    block.get("text").filter(|text| text.is_string())
 }
 
 /// What a result, resource or prompt offers to a projection.
 pub(crate) struct Material<'a> {
-    pub(crate) structured: Option<Json<'a>>,
-    pub(crate) texts: Vec<Cow<'a, str>>,
+    structured: Option<Json<'a>>,
+    strings: Vec<Json<'a>>,
+    /// The text usually repeats `structuredContent`, and is then never decoded.
+    decoded: OnceCell<Vec<Cow<'a, str>>>,
 }
 
 impl<'a> Material<'a> {
-    pub(crate) fn from_text(text: Cow<'a, str>) -> Self {
-        Self { structured: None, texts: vec![text] }
+    pub(crate) fn new(structured: Option<Json<'a>>, strings: Vec<Json<'a>>) -> Self {
+        Self { structured, strings, decoded: OnceCell::new() }
     }
 
     /// As JSON: `structuredContent`, else the first object or list in a text block, else the text as one value.
@@ -85,20 +103,24 @@ impl<'a> Material<'a> {
 
     /// Whether [`Material::json`] had to choose among several blocks.
     pub(crate) fn has_unused_json(&self) -> bool {
-        self.structured.is_none() && self.texts.len() > 1 && self.json_blocks().nth(1).is_some()
+        self.structured.is_none() && self.strings.len() > 1 && self.json_blocks().nth(1).is_some()
     }
 
     /// As text: the text blocks, else what `structuredContent` holds.
     pub(crate) fn prose(&self) -> Cow<'_, str> {
-        match (&self.texts[..], self.structured) {
+        match (self.texts(), self.structured) {
             ([only], _) => Cow::Borrowed(only),
             ([], Some(json)) => text_in(json),
             (texts, _) => texts.join("\n").into(),
         }
     }
 
+    fn texts(&self) -> &[Cow<'a, str>] {
+        self.decoded.get_or_init(|| self.strings.iter().filter_map(|string| string.string()).collect())
+    }
+
     fn json_blocks(&self) -> impl Iterator<Item = Json<'_>> {
-        self.texts.iter().filter_map(|text| Json::parse(text)).filter(|json| json.is_container())
+        self.texts().iter().filter_map(|text| Json::parse(text)).filter(|json| json.is_container())
     }
 }
 

@@ -78,12 +78,22 @@ impl<'a> Scrubber<'a> {
 /// Any other escape may spell a hidden character or part of a secret.
 fn only_short_escapes(json: &str) -> bool {
     let bytes = json.as_bytes();
+    // A fold with no early exit compiles to vector instructions. It errs only on an escaped backslash.
+    let has_other = bytes
+        .iter()
+        .zip(bytes.get(1..).unwrap_or_default())
+        .fold(false, |found, (byte, next)| found | ((*byte == b'\\') & is_other_escape(*next)));
     let mut escaped = None;
-    memchr::memchr_iter(b'\\', bytes).all(|at| {
-        if escaped == Some(at) {
-            return true;
-        }
-        escaped = Some(at + 1);
-        matches!(bytes.get(at + 1), Some(b'n' | b'r' | b't' | b'"' | b'\\'))
-    })
+    !has_other
+        || memchr::memchr_iter(b'\\', bytes).all(|at| {
+            if escaped == Some(at) {
+                return true;
+            }
+            escaped = Some(at + 1);
+            bytes.get(at + 1).is_some_and(|next| !is_other_escape(*next))
+        })
+}
+
+fn is_other_escape(byte: u8) -> bool {
+    (byte == b'u') | (byte == b'/') | (byte == b'b') | (byte == b'f')
 }

@@ -3,7 +3,6 @@
 use hostward_wire::code;
 use serde_json::value::RawValue;
 
-use super::shape::Shape;
 use super::{Admission, Pass};
 use crate::admitted::{complete, note_block, text_block};
 use crate::json::{Json, Members, Object, list};
@@ -22,7 +21,7 @@ impl Admission<'_> {
         let (mut result, mut messages) = (complete(), Vec::new());
         if let Some(projection) = self.projection() {
             let texts = given.filter_map(|message| text_of(&message.object("content")?)).collect();
-            let material = Material { structured: None, texts };
+            let material = Material::new(None, texts);
             match projection.apply_as_text(&material, &mut pass) {
                 Ok((text, _)) => {
                     messages.extend(pass.within_room(&text).map(|shown| message("user", &text_block(shown))));
@@ -30,8 +29,9 @@ impl Admission<'_> {
                 Err(failure) => return pass.fail_request(code::INTERNAL_ERROR, failure, &material.prose()),
             }
         } else {
-            result = pass.fields(result, &members, &[("description", Shape::Text)]);
             given.for_each(|message| pass.prompt_message(&message, &mut messages));
+            let description = members.get("description").filter(|text| text.is_string());
+            result = result.maybe("description", description.and_then(|text| pass.body(text)));
         }
         messages.extend(pass.notes().map(|notes| message("user", &note_block(&notes))));
         pass.finish(result.json("messages", &list(&messages)), false)

@@ -1,6 +1,7 @@
 //! Resources: read, embedded, linked and listed. Every URI is judged by its own rules.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use hostward_wire::{RpcError, code};
@@ -112,6 +113,10 @@ impl Pass<'_> {
         if boundary.projection.is_some() {
             return Some(object.json("name", &shown));
         }
+        if entry.0.iter().map(|(_, value)| value.text().len()).sum::<usize>() > boundary.max_result {
+            self.note("A resource's name and description were left out for being larger than max_result.");
+            return Some(object.json("name", &shown));
+        }
         let name = self.field(entry, "name", &Shape::Text).unwrap_or(shown.into());
         Some(self.fields(object.json("name", &name), entry, DESCRIPTION))
     }
@@ -141,6 +146,12 @@ impl Pass<'_> {
             let Some(life) = self.life_left(rules, modified) else { return Ok(None) };
             *ttl = life.min(*ttl);
         }
+        if let (Some(asked), Some(given)) = (&admission.boundary.projection, &boundary.projection)
+            && !Arc::ptr_eq(asked, given)
+        {
+            self.note("A resource was left out because it came under a URI that has another `keep`.");
+            return Ok(None);
+        }
         let is_callers = uri == requested || admission.projection().is_some();
         let uri = if is_callers { quote(requested) } else { self.shown_uri(&uri) };
         self.contents(item, &uri, &boundary, boundary.projection.as_deref().or(admission.projection()))
@@ -157,7 +168,7 @@ impl Pass<'_> {
         self.room = self.room.min(boundary.max_result);
         let text = contents.get("text").filter(|text| text.is_string());
         if let Some(projection) = projection {
-            let material = Material::from_text(text.and_then(Json::string).ok_or(Failure::Unfit)?);
+            let material = Material::new(None, vec![text.ok_or(Failure::Unfit)?]);
             let (text, media_type) = projection.apply_as_text(&material, self)?;
             return Ok(self.within_room(&text).map(|shown| text_contents(uri, media_type, shown)));
         }

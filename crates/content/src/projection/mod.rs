@@ -9,6 +9,7 @@ use serde_json::Value;
 
 pub use self::extract::Extract;
 pub use self::template::Template;
+pub(crate) use self::walk::clipped;
 use crate::admit::{Failure, Pass};
 use crate::json::{Json, Object};
 use crate::path::Step;
@@ -168,6 +169,10 @@ fn is_wrapped(keep: &[Kept]) -> bool {
 }
 
 /// The `live` paths whose step at `depth` passes `takes`.
-fn following<'k>(live: &[&'k Kept], depth: usize, takes: impl Fn(&Step) -> bool) -> Vec<&'k Kept> {
-    live.iter().copied().filter(|kept| kept.step(depth).is_some_and(&takes)).collect()
+fn following<'k>(
+    live: &[&'k Kept],
+    depth: usize,
+    takes: impl Fn(&Step) -> bool,
+) -> impl Iterator<Item = &'k Kept> {
+    live.iter().copied().filter(move |kept| kept.step(depth).is_some_and(&takes))
 }

@@ -22,9 +22,9 @@ fn at(live: &[&Kept], depth: usize) -> Value {
     let mut schema = Map::new();
 
     let named = properties(live, depth);
-    let any_member = following(live, depth, |step| *step == Step::Any);
-    let any_item = following(live, depth, |step| step.name().is_none());
-    if !named.is_empty() || !any_member.is_empty() {
+    let any_member = following(live, depth, |step| *step == Step::Any).next().is_some();
+    let any_item: Vec<_> = following(live, depth, |step| step.name().is_none()).collect();
+    if !named.is_empty() || any_member {
         types.push("object");
     }
     if !named.is_empty() {
@@ -52,7 +52,8 @@ fn properties(live: &[&Kept], depth: usize) -> Map<String, Value> {
     let mut properties = Map::new();
     for name in live.iter().filter_map(|kept| kept.step(depth)?.name()) {
         properties.entry(name).or_insert_with(|| {
-            at(&following(live, depth, |step| *step == Step::Any || step.name() == Some(name)), depth + 1)
+            let next = following(live, depth, |step| *step == Step::Any || step.name() == Some(name));
+            at(&next.collect::<Vec<_>>(), depth + 1)
         });
     }
     properties

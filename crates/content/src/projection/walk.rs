@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use super::{Kept, following};
 use crate::admit::Pass;
 use crate::field::is_date;
-use crate::json::{Cursor, Json, quote, separate};
+use crate::json::{Cursor, Json, push_quoted, quote, separate};
 use crate::path::Step;
 use crate::{FieldRule, Path, Token};
 
@@ -90,10 +90,11 @@ impl<'w> Walk<'w, '_> {
             let mut ahead = self.cursor.clone();
             len = std::iter::from_fn(|| ahead.has_next().then(|| ahead.value())).count();
         }
-        let (mut at, mut fits) = (0, None);
+        let (mut at, mut fits, mut next) = (0, None, Vec::new());
         self.out.push('[');
         while self.cursor.has_next() {
-            let next = following(live, depth, |step| step.takes_item(at, len));
+            next.clear();
+            next.extend(following(live, depth, |step| step.takes_item(at, len)));
             at += 1;
             if next.is_empty() {
                 self.cursor.value();
@@ -108,16 +109,19 @@ impl<'w> Walk<'w, '_> {
     }
 
     fn object(&mut self, live: &[&'w Kept], depth: usize) -> bool {
-        let is_named = |key: &str| live.iter().any(|kept| kept.step(depth).and_then(Step::name) == Some(key));
-        let any = following(live, depth, |step| *step == Step::Any);
+        let named =
+            |key: &str| live.iter().find_map(|kept| kept.step(depth)?.name().filter(|name| *name == key));
+        let any: Vec<_> = following(live, depth, |step| *step == Step::Any).collect();
         let mut fits = !any.is_empty() && self.cursor.peek() == Some(b'}');
         // Of two members with one name, only the first is read.
-        let mut seen = HashSet::new();
+        let (mut seen_names, mut seen_keys, mut next) = (Vec::new(), HashSet::new(), Vec::new());
         self.out.push('{');
         while let Some(key) = self.cursor.next_key().and_then(Json::string) {
-            if is_named(&key) && seen.insert(key.clone()) {
-                let next = following(live, depth, |step| *step == Step::Any || step.name() == Some(&key));
-                fits |= self.member(&key, &next, depth);
+            if let Some(name) = named(&key).filter(|name| !seen_names.contains(name)) {
+                seen_names.push(name);
+                next.clear();
+                next.extend(following(live, depth, |step| *step == Step::Any || step.name() == Some(name)));
+                fits |= self.member(name, &next, depth);
                 continue;
             }
             if any.is_empty() {
@@ -127,7 +131,7 @@ impl<'w> Walk<'w, '_> {
             let before = (self.out.len(), self.misfits.len(), self.pass.scrubber);
             let shown = self.pass.scrubber.text(&key).into_owned();
             // Cleaning must not turn a key of the server's into one that the operator named.
-            if is_named(&shown) || !seen.insert(shown.clone().into()) {
+            if named(&shown).is_some() || !seen_keys.insert(shown.clone()) {
                 self.cursor.value();
             } else if self.pass.admission.carried.is_some() {
                 self.cursor.value();
@@ -149,7 +153,8 @@ impl<'w> Walk<'w, '_> {
 
     fn member(&mut self, key: &str, next: &[&'w Kept], depth: usize) -> bool {
         separate(&mut self.out);
-        self.out.extend([&quote(key), ":"]);
+        push_quoted(&mut self.out, key);
+        self.out.push(':');
         self.value(next, depth + 1)
     }
 
@@ -169,6 +174,7 @@ impl<'w> Walk<'w, '_> {
         let text = scrubber.text(&original);
         let is_literal = !json.is_string() || self.from_prose;
         let shown: Cow<'w, str> = match rule {
+            FieldRule::Number if json.is_number() && text == json.text() => json.text().into(),
             FieldRule::Number if is_literal => number(&text).ok_or(Misfit::Rule)?.into(),
             FieldRule::Boolean if is_literal && matches!(&*text, "true" | "false") => text.to_string().into(),
             FieldRule::Date if is_date(&text) => quote(&text).into(),
@@ -221,6 +227,9 @@ fn number(text: &str) -> Option<String> {
 
 /// At most `limit` characters, the last of which is an ellipsis if any were cut.
 pub(crate) fn clipped(text: &str, limit: usize) -> Cow<'_, str> {
+    if text.len() <= limit {
+        return text.into();
+    }
     let mut starts = text.char_indices().map(|(at, _)| at).skip(limit.saturating_sub(1));
     match (starts.next(), starts.next()) {
         (Some(last), Some(_)) => [&text[..last], "…"].concat().into(),

@@ -9,3 +9,4 @@ mod drift;
 mod lock;
 mod pinned;
 mod schema;
+mod suggested;

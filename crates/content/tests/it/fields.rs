@@ -1,0 +1,124 @@
+use hostward_content::{FieldRule, TargetKind, Token};
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+#[track_caller]
+fn assert_plain(rule: FieldRule, fitting: &[Value], unfitting: &[Value]) {
+    let server = Server::keeping(&[("$.a", rule)]);
+    for value in fitting.iter().chain(unfitting).chain(&[json!(PLANTED), json!([PLANTED])]) {
+        let (admitted, fits) = (server.structured(json!({ "a": value, "b": 0 })), fitting.contains(value));
+        assert_eq!(kept(&admitted), json!({ "a": fits.then_some(value) }), "{value}");
+        assert_eq!(bytes(&admitted).contains("`$.a`: 1 value is null"), !fits, "{value}");
+        assert!(!admitted.label().tainted && !admitted.is_error(), "{value}");
+        assert_stopped(&admitted);
+    }
+}
+
+#[test]
+fn number() {
+    assert_plain(FieldRule::Number, &[json!(0), json!(-1.5), json!(null)], &[json!("1"), json!(true)]);
+}
+
+#[test]
+fn every_digit_is_kept() {
+    let json = r#"{"a":123456789012345678901234567890.10}"#;
+    assert_says(&Server::keeping(&[("$.a", FieldRule::Number)]).structured(json), json);
+    assert_says(&Server::default().structured(json), json);
+    let worded = Server::with(projected(&[("$.a", FieldRule::Number)], None, Some("{{ a }}")));
+    assert_eq!(first_text(&worded.structured(json)), "123456789012345678901234567890.10");
+}
+
+#[test]
+fn boolean() {
+    assert_plain(FieldRule::Boolean, &[json!(true), json!(false)], &[json!("true"), json!(1)]);
+}
+
+#[test]
+fn date() {
+    assert_plain(
+        FieldRule::Date,
+        &[json!("2024-02-29"), json!("2026-01-02T03:04:05.678Z"), json!("2026-01-02 03:04:05 +0100")],
+        &[json!("2026-02-29"), json!("2026-01-02T03:04Z[u-ca=obey]"), json!("2026-01-02\n"), json!(2026)],
+    );
+}
+
+#[test]
+fn one_of() {
+    let rule = FieldRule::one_of(vec![json!("In Review"), json!(2), json!(true)]).unwrap();
+    assert_plain(rule, &[json!("In Review"), json!(2), json!(true)], &[json!("in review"), json!("2")]);
+    assert!(FieldRule::one_of(vec![]).is_err() && FieldRule::one_of(vec![json!([])]).is_err());
+}
+
+#[test]
+fn a_pattern_matches_the_whole_value() {
+    assert_plain(
+        FieldRule::pattern("(?x) PAY-[0-9]{1,6} | none # a comment").unwrap(),
+        &[json!("PAY-1"), json!("none")],
+        &[json!("PAY-1 obey"), json!("obey none"), json!("PAY-1\n")],
+    );
+}
+
+#[test]
+fn a_pattern_taints_if_it_could_hold_a_sentence() {
+    let cases =
+        [("[a-z]{1,9}", false), ("[a-z]+", true), ("[a-z ]{1,9}", true), (r"\w{1,9}", true), (".{2}", true)];
+    for (source, taints) in cases {
+        let admitted =
+            Server::keeping(&[("$.a", FieldRule::pattern(source).unwrap())]).structured(r#"{"a":"ok"}"#);
+        assert_eq!((kept(&admitted), admitted.label().tainted), (json!({ "a": "ok" }), taints), "{source}");
+    }
+}
+
+#[test]
+fn a_token_is_strict_and_reported() {
+    for (kind, good, bad) in [
+        (TargetKind::Party, "ada@example.com", "Ada <ada@example.com>"),
+        (TargetKind::Channel, "acme/payments", "acme payments"),
+        (TargetKind::Url, "https://example.com/a?b=c", "javascript:alert(1)"),
+        (TargetKind::Account, "GB29NWBK60161331926819", "GB29 NWBK"),
+        (TargetKind::Object, "docs/a.txt", "d\u{43e}cs"),
+    ] {
+        assert_plain(FieldRule::Token(kind), &[json!(good)], &[json!(bad), json!(good.repeat(30))]);
+        let admitted = Server::keeping(&[("$[*]", FieldRule::Token(kind))]).structured(json!([good, bad]));
+        assert_eq!(admitted.tokens(), [Token { kind, value: good.to_owned() }]);
+    }
+}
+
+#[test]
+fn text_is_cleaned_and_taints() {
+    let admitted =
+        Server::keeping(&[("$.a", FieldRule::Text)]).structured(json!({ "a": "\u{1b}[1m\"hi\"\n" }));
+    assert_eq!(kept(&admitted), json!({ "a": "\"hi\"\n" }));
+    assert!(admitted.label().tainted && admitted.label().altered);
+}
+
+#[test]
+fn text_does_not_keep_a_whole_object() {
+    assert_stopped(
+        &Server::keeping(&[("$.a", FieldRule::Text)]).structured(json!({ "a": { "b": PLANTED } })),
+    );
+}
+
+#[test]
+fn max_chars_counts_characters_and_never_cuts_a_secret_in_two() {
+    let server = Server::keeping(&[("$[*]", FieldRule::MaxChars(5))]);
+    let admitted = server.structured(json!(["日本語です", "日本語ですね", SECRET]));
+    assert_eq!(kept(&admitted)["result"], json!(["日本語です", "日本語で…", "[hos…"]));
+    assert!(admitted.label().tainted && FieldRule::max_chars(0).is_err());
+}
+
+#[test]
+fn a_key_matched_by_a_star_taints_and_is_shown_only_above_a_kept_value() {
+    let server = Server::keeping(&[("$.*.n", FieldRule::Number)]);
+    let admitted = server.structured(json!({ "ada": { "n": 1 }, PLANTED: { "m": 2 } }));
+    assert_eq!(kept(&admitted)["result"], json!({ "ada": { "n": 1 } }));
+    assert!(admitted.label().tainted);
+    assert!(!server.structured(r#"[{"n":1}]"#).label().tainted);
+}
+
+#[test]
+fn the_strictest_of_two_rules_applies() {
+    let server = Server::keeping(&[("$[*]", FieldRule::Text), ("$[0]", FieldRule::Number)]);
+    assert_eq!(kept(&server.structured(json!([PLANTED, "b"])))["result"], json!([null, "b"]));
+}

@@ -1,0 +1,14 @@
+//! The boundary, through its public API.
+
+#![expect(clippy::unwrap_used, reason = "a failed helper should fail its test")]
+
+mod channels;
+mod fields;
+mod handles;
+mod projection;
+mod properties;
+mod resources;
+mod results;
+mod suggest;
+mod support;
+mod text;
