@@ -1,0 +1,68 @@
+//! How a command ends when it does not succeed.
+
+use std::fmt::Display;
+use std::process::ExitCode;
+
+use hostward_content::visible;
+use hostward_rules::ConfigError;
+
+use crate::terminal::{self, Tone};
+
+pub(crate) type Result<T = (), E = Failure> = std::result::Result<T, E>;
+
+/// A message says what happened and ends with the next step. It may quote others: it is made visible.
+#[derive(Debug)]
+pub(crate) enum Failure {
+    /// A refusal or a failure: exit 1.
+    Failed(String),
+    /// The command has shown its refusal or finding already: exit 1.
+    Shown,
+    /// Bad usage, or a setting that cannot be used: exit 2.
+    Usage(String),
+    /// A file with problems to underline: exit 2.
+    Config(Box<ConfigError>),
+    /// Ctrl-C: exit 130, as a shell expects.
+    Interrupted,
+}
+
+impl Failure {
+    pub(crate) fn failed(message: impl Display) -> Self {
+        Self::Failed(message.to_string())
+    }
+
+    pub(crate) fn usage(message: impl Display) -> Self {
+        Self::Usage(message.to_string())
+    }
+
+    /// Tells the operator, and gives the exit status.
+    pub(crate) fn report(self) -> ExitCode {
+        match &self {
+            Self::Failed(message) | Self::Usage(message) => {
+                note!("{} {}", Tone::Bad.paint("error:"), visible(message));
+            }
+            Self::Config(error) => error.problems().for_each(terminal::underline),
+            Self::Shown | Self::Interrupted => {}
+        }
+        ExitCode::from(match self {
+            Self::Failed(_) | Self::Shown => 1,
+            Self::Usage(_) | Self::Config(_) => 2,
+            Self::Interrupted => 130,
+        })
+    }
+}
+
+impl From<ConfigError> for Failure {
+    fn from(error: ConfigError) -> Self {
+        Self::Config(Box::new(error))
+    }
+}
+
+impl From<hostward_store::Error> for Failure {
+    fn from(error: hostward_store::Error) -> Self {
+        use hostward_store::Error::{SecretName, Url};
+        match error {
+            SecretName(_) | Url => Self::usage(error),
+            _ => Self::failed(error),
+        }
+    }
+}

@@ -1,0 +1,50 @@
+//! The `hostward` command. Its modules are the binary's own; `lib.rs` is the library.
+
+#![allow(dead_code, reason = "the shared helpers precede the commands that use them")]
+
+#[macro_use]
+mod terminal;
+
+mod commands;
+mod failure;
+mod globals;
+mod logging;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::commands::Command;
+use crate::failure::{Failure, Result};
+use crate::globals::Globals;
+
+/// Decides which MCP server is trusted, which text reaches the model and which action runs
+#[derive(Parser)]
+#[command(
+    name = "hostward",
+    version,
+    max_term_width = 110,
+    after_help = "Exit status: 0 on success, 1 on a refusal, failed call or finding, 2 on bad usage or config."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    globals: Globals,
+}
+
+fn main() -> ExitCode {
+    match run(Cli::parse()).and_then(|()| terminal::finish()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(failure) => failure.report(),
+    }
+}
+
+fn run(Cli { command, globals }: Cli) -> Result {
+    logging::start()?;
+    let runtime = command.runtime().enable_all().build().map_err(Failure::failed)?;
+    let result = runtime.block_on(command.run(&globals));
+    // A thread that is blocked on stdin would hold up an ordinary drop.
+    runtime.shutdown_background();
+    result
+}

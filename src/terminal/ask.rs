@@ -1,0 +1,35 @@
+//! Questions for the person at the terminal. Without a terminal nothing prompts.
+
+use std::io::{self, IsTerminal};
+
+use hostward_content::visible_line;
+use inquire::error::InquireResult;
+use inquire::{Confirm, InquireError};
+
+use crate::failure::{Failure, Result};
+
+/// Whether there is a person to ask.
+pub(crate) fn is_interactive() -> bool {
+    io::stdin().is_terminal() && io::stderr().is_terminal()
+}
+
+/// A question whose default answer is no. Without a terminal the answer is no.
+pub(crate) async fn confirm(question: &str) -> Result<bool> {
+    let question = visible_line(question).into_owned();
+    Ok(prompt(move || Confirm::new(&question).with_default(false).prompt()).await? == Some(true))
+}
+
+/// Runs an `inquire` prompt while the runtime goes on. Escape, or having no terminal, gives `None`.
+pub(crate) async fn prompt<T: Send + 'static>(
+    ask: impl FnOnce() -> InquireResult<T> + Send + 'static,
+) -> Result<Option<T>> {
+    if !is_interactive() {
+        return Ok(None);
+    }
+    match tokio::task::spawn_blocking(ask).await.map_err(Failure::failed)? {
+        Ok(answer) => Ok(Some(answer)),
+        Err(InquireError::OperationCanceled) => Ok(None),
+        Err(InquireError::OperationInterrupted) => Err(Failure::Interrupted),
+        Err(error) => Err(Failure::failed(format!("cannot ask at this terminal: {error}"))),
+    }
+}

@@ -1,0 +1,7 @@
+//! The `hostward` binary, run as a user runs it.
+
+#![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used, reason = "a test fails by panicking")]
+
+mod support;
+
+mod canary;
