@@ -11,7 +11,7 @@ use super::shape::Shape;
 use super::{Admission, Pass};
 use crate::Admitted;
 use crate::admitted::complete;
-use crate::json::{Json, Object, list};
+use crate::json::{Json, Object};
 
 /// The protocol's limit for one completion result.
 const MAX_COMPLETIONS: usize = 100;
@@ -72,7 +72,7 @@ impl Admission<'_> {
         {
             kept.extend(pass.body(value).map(Cow::into_owned));
         }
-        let mut completion = Object::new().json("values", &list(&kept));
+        let mut completion = Object::new().list("values", &kept);
         if self.passes_free_text() {
             let has_more = pass.field(&given, "hasMore", &Shape::Boolean);
             completion = completion

@@ -5,7 +5,7 @@ use serde_json::value::RawValue;
 
 use super::{Admission, Pass};
 use crate::admitted::{complete, note_block, text_block};
-use crate::json::{Json, Members, Object, list};
+use crate::json::{Json, Members, Object};
 use crate::reply::{Material, text_of};
 use crate::{Admitted, Trust};
 
@@ -34,7 +34,7 @@ impl Admission<'_> {
             result = result.maybe("description", description.and_then(|text| pass.body(text)));
         }
         messages.extend(pass.notes().map(|notes| message("user", &note_block(&notes))));
-        pass.finish(result.json("messages", &list(&messages)), false)
+        pass.finish(result.list("messages", &messages), false)
     }
 }
 

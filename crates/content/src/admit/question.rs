@@ -148,7 +148,7 @@ impl Pass<'_> {
             given.get("messages")?.items()?.map(|message| self.sampling_message(&message.members()?));
         let messages = messages.collect::<Option<Vec<String>>>()?;
         let params = Object::new()
-            .json("messages", &list(&messages))
+            .list("messages", &messages)
             .json("maxTokens", &self.field(given, "maxTokens", &Shape::Number)?);
         let params = self.fields(params, given, SAMPLING);
         let prompt = given.string("systemPrompt");
@@ -174,7 +174,7 @@ impl Pass<'_> {
                 let inner = block.get("content")?.items()?;
                 let inner: Vec<String> =
                     inner.filter_map(|inner| self.block(&inner.members().unwrap_or_default())).collect();
-                let rebuilt = Object::new().string("type", kind).json("content", &list(&inner));
+                let rebuilt = Object::new().string("type", kind).list("content", &inner);
                 Some(self.fields(rebuilt, &block, TOOL_RESULT).end())
             }
             _ => self.block(&block),

@@ -12,7 +12,7 @@ use super::failure::Failure;
 use super::shape::{ANNOTATIONS, Fields, Shape};
 use super::{Admission, Pass};
 use crate::admitted::{complete, note};
-use crate::json::{Json, Members, Object, list, quote};
+use crate::json::{Json, Members, Object, quote};
 use crate::reply::Material;
 use crate::{Admitted, Boundary, Mention, Projection};
 
@@ -70,8 +70,7 @@ impl Admission<'_> {
         if !pass.facts.handles.is_empty() || pass.facts.label.secret {
             ttl = Duration::ZERO;
         }
-        let result =
-            complete().json("contents", &list(&contents)).json("ttlMs", &ttl.as_millis().to_string());
+        let result = complete().list("contents", &contents).json("ttlMs", &ttl.as_millis().to_string());
         pass.finish(result.string("cacheScope", "private"), false)
     }
 

@@ -10,7 +10,7 @@ use super::reshape::{redact, shorten};
 use super::{Admission, Pass};
 use crate::admitted::{complete, note_block, text_block};
 use crate::handle::REVEAL;
-use crate::json::{Json, list};
+use crate::json::Json;
 use crate::reply::text_in;
 use crate::{Admitted, Projection, Reply};
 
@@ -44,7 +44,7 @@ impl Admission<'_> {
         };
         parts.blocks.extend(pass.notes().map(|notes| note_block(&notes)));
         let result = complete()
-            .json("content", &list(&parts.blocks))
+            .list("content", &parts.blocks)
             .maybe("structuredContent", parts.structured)
             .maybe("isError", parts.is_error.then_some("true"));
         pass.finish(result, parts.is_error)

@@ -7,7 +7,7 @@ use serde_json::json;
 use super::{Admitted, Facts, Label};
 use crate::Handle;
 use crate::handle::REVEAL;
-use crate::json::{Json, Object, list, quote};
+use crate::json::{Json, Object, quote};
 
 /// What `_meta["hostward/decision"]` holds.
 #[derive(Debug, Clone, Copy, Serialize)]
@@ -101,7 +101,7 @@ impl Admitted {
             third_party_bytes: if handle.tainted { page.len() } else { 0 },
             ..Label::default()
         };
-        let result = complete().json("content", &list(&blocks)).json("_meta", &provenance.to_string());
+        let result = complete().list("content", &blocks).json("_meta", &provenance.to_string());
         Self::new(Ok(result.into_raw()), false, Facts { label, ..Facts::default() })
     }
 
@@ -134,7 +134,7 @@ impl Admitted {
             Listing::Resources => "resources",
             Listing::Templates => "resourceTemplates",
         };
-        let result = complete().json(key, &list(&entries)).maybe("nextCursor", next_cursor.map(quote));
+        let result = complete().list(key, &entries).maybe("nextCursor", next_cursor.map(quote));
         Self::new(Ok(result.json("ttlMs", "0").string("cacheScope", "private").into_raw()), false, facts)
     }
 
@@ -161,7 +161,7 @@ impl Admitted {
                     .maybe(meta::PROVENANCE, earlier(meta::PROVENANCE))
                     .maybe(meta::DECISION, decision.or_else(|| earlier(meta::DECISION)));
                 Ok(complete()
-                    .json("content", &list(&blocks))
+                    .list("content", &blocks)
                     .maybe("structuredContent", result.get("structuredContent").map(Json::text))
                     .maybe("isError", is_error.then_some("true"))
                     .json("_meta", &meta.end())
@@ -190,5 +190,5 @@ pub(crate) fn note(sentence: &str) -> String {
 }
 
 fn error_result(sentence: &str) -> Object {
-    complete().json("content", &list(&[text_block(sentence)])).json("isError", "true")
+    complete().list("content", &[text_block(sentence)]).json("isError", "true")
 }

@@ -1,6 +1,9 @@
 use hostward_wire::json::Raw;
 use serde_json::value::RawValue;
 
+/// Room for what usually follows a large value, so that it is not copied again.
+const TAIL_BYTES: usize = 384;
+
 /// An object being written.
 pub(crate) struct Object(String);
 
@@ -11,9 +14,8 @@ impl Object {
 
     /// Adds a member whose key needs no escaping and whose value is JSON text.
     pub(crate) fn json(mut self, key: &str, json: &str) -> Self {
-        // Room for what usually follows a large value, so that it is not copied again.
-        if json.len() > 256 {
-            self.0.reserve(json.len() + 512);
+        if json.len() > TAIL_BYTES {
+            self.0.reserve(json.len() + TAIL_BYTES);
         }
         separate(&mut self.0);
         self.0.extend(["\"", key, "\":", json]);
@@ -22,6 +24,13 @@ impl Object {
 
     pub(crate) fn string(self, key: &str, text: &str) -> Self {
         self.json(key, &quote(text))
+    }
+
+    /// Adds a list of JSON texts, each of which is copied once.
+    pub(crate) fn list(self, key: &str, items: &[String]) -> Self {
+        let mut object = self.json(key, "");
+        push_list(&mut object.0, items);
+        object
     }
 
     pub(crate) fn maybe(self, key: &str, json: Option<impl AsRef<str>>) -> Self {
@@ -42,13 +51,19 @@ impl Object {
 }
 
 pub(crate) fn list(items: &[String]) -> String {
-    let mut out = String::with_capacity(items.iter().map(|item| item.len() + 1).sum::<usize>() + 2);
+    let mut out = String::new();
+    push_list(&mut out, items);
+    out
+}
+
+fn push_list(out: &mut String, items: &[String]) {
+    out.reserve(items.iter().map(|item| item.len() + 1).sum::<usize>() + TAIL_BYTES);
     out.push('[');
     for item in items {
-        separate(&mut out);
+        separate(out);
         out.push_str(item);
     }
-    out + "]"
+    out.push(']');
 }
 
 pub(crate) fn quote(text: &str) -> String {

@@ -183,7 +183,7 @@ impl<'w> Walk<'w, '_> {
                     Some(listed) => json.is_string() && listed == text,
                     None => is_literal && value.to_string().as_str() == text,
                 });
-                listed.ok_or(Misfit::Rule)?.to_string().into()
+                if listed.ok_or(Misfit::Rule)?.is_string() { quote(&text) } else { text.to_string() }.into()
             }
             FieldRule::Token(kind) if !json.is_boolean() && kind.is_token(&text) => {
                 self.pass.facts.tokens.push(Token { kind: *kind, value: text.to_string() });
