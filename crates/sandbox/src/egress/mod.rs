@@ -1,0 +1,15 @@
+//! Which hosts a server may reach, and the proxy that holds it to them.
+
+mod address;
+mod blocked;
+#[cfg(target_os = "linux")]
+mod gate;
+mod pattern;
+#[cfg(target_os = "linux")]
+mod proxy;
+
+pub use address::AddressClass;
+pub use blocked::{BlockReason, Blocked};
+pub use pattern::{HostPattern, PatternError};
+#[cfg(target_os = "linux")]
+pub(crate) use {gate::Gate, proxy::Proxy};

@@ -1,0 +1,175 @@
+//! Starts a launcher, hands it a job, and serves the job's proxy.
+
+use std::io::{self, Write};
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::time::Duration;
+
+use rustix::io::{FdFlags, fcntl_dupfd_cloexec, fcntl_setfd};
+use tempfile::TempDir;
+use tokio::process::{Child, Command};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::paths::Resolved;
+use super::runtime::Runtime;
+use super::spec::{Access, Confinement, FLAG, STARTED, Spec};
+use super::view::View;
+use super::{channel, launcher};
+use crate::egress::{Gate, Proxy};
+use crate::enforcement::Support;
+use crate::job::{Job, Purpose, fresh_folder};
+use crate::sandbox::Settings;
+use crate::{Enforcement, Error, Plan, Spawned, Tier};
+
+/// For a launcher to answer. It takes milliseconds, unless the program named is no launcher.
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(60);
+const CONTAINER_ENGINES: &[&str] = &["docker", "podman", "nerdctl"];
+
+/// A server's lifeline. When it is dropped, or this process dies in any way, the proxy closes and every process
+/// of the server gets SIGTERM, then SIGKILL two seconds later.
+#[derive(Debug)]
+pub struct Guard {
+    _lifeline: UnixStream,
+    _proxy: Option<AbortOnDropHandle<()>>,
+}
+
+struct Launched {
+    child: Child,
+    lifeline: UnixStream,
+    listener: Option<OwnedFd>,
+}
+
+/// The strongest tier in which a trial process can be confined.
+pub(crate) fn probe(settings: &Settings) -> Result<Support, Error> {
+    let abi = launcher::landlock_abi().min(settings.max_landlock_abi.unwrap_or(u8::MAX));
+    let mut support = Support { tier: Tier::Off, abi, obstacles: Vec::new() };
+    let plan = Plan::new("", "", "/nonexistent");
+    for (tier, name) in [(Tier::Namespaces, "namespaces"), (Tier::Landlock, "Landlock")] {
+        support.tier = tier;
+        let obstacle = match tier {
+            Tier::Namespaces if settings.without_namespaces => "turned off".to_owned(),
+            Tier::Landlock if abi == 0 => "this kernel lacks it, or was started without it".to_owned(),
+            _ => {
+                let mut view = View::new(&plan, &support);
+                view.grant(Vec::new(), &[])?;
+                let view = view.finish(Path::new("/"));
+                let confinement =
+                    Some(Confinement { namespaces: tier == Tier::Namespaces, abi, proxied: true, view });
+                match launch(settings, &Spec { cwd: "/".into(), confinement, ..Spec::default() }, true) {
+                    Ok(_) => return Ok(support),
+                    Err(Error::Launch { reason }) => reason,
+                    Err(other) => return Err(other),
+                }
+            }
+        };
+        support.obstacles.push(format!("{name} ({obstacle})"));
+    }
+    Ok(Support { tier: Tier::Off, ..support })
+}
+
+/// Without `support` the job is supervised but not confined.
+pub(crate) fn spawn(settings: &Settings, support: Option<&Support>, job: &Job) -> Result<Spawned, Error> {
+    let mut spec = Spec {
+        program: Some(job.program.clone().into()),
+        args: job.plan.args.clone(),
+        env: job.env.clone().into_iter().collect(),
+        cwd: job.cwd().into(),
+        ..Spec::default()
+    };
+    let temporary = support.map(|support| confine(&mut spec, support, job)).transpose()?.flatten();
+    // An abandoned install is ended at once, since its folder is about to be removed.
+    let Launched { child, lifeline, listener } = launch(settings, &spec, job.purpose != Purpose::Serve)?;
+    // From here the launcher removes it.
+    let _ = temporary.map(TempDir::keep);
+    let proxy = listener.map(|listener| serve(listener, &job.plan)).transpose();
+    let proxy = proxy.map_err(|cause| Error::setup("starting the egress proxy", cause))?;
+    let enforcement = support.map_or_else(Enforcement::off, Support::enforcement);
+    Ok(Spawned { child, guard: Guard { _lifeline: lifeline, _proxy: proxy }, enforcement })
+}
+
+/// Adds the confinement to `spec`. Returns the temporary folder, where one is needed on disk.
+fn confine(spec: &mut Spec, support: &Support, job: &Job) -> Result<Option<TempDir>, Error> {
+    let plan = &job.plan;
+    if let Some(engine) = CONTAINER_ENGINES.iter().find(|engine| job.program.ends_with(engine)) {
+        return Err(Error::Container { server: plan.server.clone(), program: (*engine).to_owned() });
+    }
+    let namespaces = support.tier == Tier::Namespaces;
+    let writable = plan.policy.write.iter().chain([&job.home]);
+    let writable: Vec<PathBuf> = writable.map(|path| Resolved::new(path).real).collect();
+    let runtime = Runtime::of(job, &writable);
+    let mut finder = job.finder.clone();
+    if let Some(interpreter) = &runtime.searched {
+        finder.prefer_beside(interpreter);
+    }
+
+    let mut view = View::new(plan, support);
+    view.grant(runtime.paths, &writable)?;
+    view.own(&job.home, Access::Write);
+    if let Some(package) = &job.package {
+        view.own(package, if job.purpose == Purpose::Serve { Access::Read } else { Access::Write });
+    }
+    let temporary = (!namespaces).then(|| fresh_folder(&plan.folder.join("tmp"))).transpose()?;
+    if let Some(folder) = &temporary {
+        view.own(folder.path(), Access::Write);
+        spec.temporary = Some(folder.path().into());
+    }
+    let tmp = spec.temporary.clone().unwrap_or_else(|| "/tmp".into());
+    let private = [("HOME", job.home.clone().into()), ("TMPDIR", tmp)];
+    let private = private.into_iter().filter(|(name, _)| !plan.env.contains_key(*name));
+    spec.env.extend(private.chain([("PATH", finder.path)]).map(|(name, value)| (name.into(), value)));
+    let (proxied, view) = (job.purpose != Purpose::Fetch, view.finish(job.cwd()));
+    spec.confinement = Some(Confinement { namespaces, abi: support.abi, proxied, view });
+    Ok(temporary)
+}
+
+fn launch(settings: &Settings, spec: &Spec, kill_on_drop: bool) -> Result<Launched, Error> {
+    let program = match &settings.launcher {
+        Some(path) => path.as_path(),
+        // This still names our own code after an upgrade has replaced the file.
+        None if launcher::is_available() => Path::new("/proc/self/exe"),
+        None => return Err(Error::NoLauncher),
+    };
+    let converse = || {
+        let (mut lifeline, theirs) = UnixStream::pair()?;
+        let child = start_launcher(program, theirs.into(), kill_on_drop)?;
+        lifeline.set_read_timeout(Some(ANSWER_TIMEOUT))?;
+        lifeline.set_write_timeout(Some(ANSWER_TIMEOUT))?;
+        lifeline.write_all((serde_json::to_string(spec)? + "\n").as_bytes())?;
+        let (answer, listener) = channel::receive(&lifeline)?;
+        if answer.is_empty() {
+            return Err(io::Error::other("it did not answer. Is it this version's launcher?"));
+        }
+        Ok((answer, Launched { child, lifeline, listener }))
+    };
+    match converse().map_err(Error::at("starting the launcher", program))? {
+        (answer, launched) if answer == STARTED => Ok(launched),
+        (answer, _) => Err(Error::Launch { reason: String::from_utf8_lossy(&answer).into_owned() }),
+    }
+}
+
+#[allow(unsafe_code, reason = "only a hook between fork and exec can pass a descriptor to one child alone")]
+fn start_launcher(program: &Path, socket: OwnedFd, kill_on_drop: bool) -> io::Result<Child> {
+    // Above the three streams, even if ours are closed.
+    let socket = fcntl_dupfd_cloexec(socket, 3)?;
+    let mut command = Command::new(program);
+    command.arg0(launcher::NAME.to_string_lossy().as_ref()).arg(FLAG).arg(socket.as_raw_fd().to_string());
+    command.env_clear().stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    // SAFETY: the hook makes two system calls, and neither allocates nor takes a lock.
+    unsafe {
+        command.pre_exec(move || {
+            // A session of its own keeps it from our terminal, and from a signal sent to our process group.
+            rustix::process::setsid()?;
+            Ok(fcntl_setfd(&socket, FdFlags::empty())?)
+        });
+    }
+    command.kill_on_drop(kill_on_drop).spawn()
+}
+
+fn serve(listener: OwnedFd, plan: &Plan) -> io::Result<AbortOnDropHandle<()>> {
+    let listener = std::net::TcpListener::from(listener);
+    listener.set_nonblocking(true)?;
+    let listener = tokio::net::TcpListener::from_std(listener)?;
+    Ok(AbortOnDropHandle::new(tokio::spawn(Proxy::new(Gate::new(plan)).serve(listener))))
+}

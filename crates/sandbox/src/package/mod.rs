@@ -1,0 +1,84 @@
+//! `npx` and `uvx` entries: installed once, then run directly and offline.
+
+mod installer;
+mod npm;
+mod record;
+mod settings;
+mod uv;
+
+use std::fmt;
+
+use serde::Serialize;
+
+use self::installer::{Installer, Progress};
+pub(crate) use self::record::Record;
+use crate::{Error, Plan, Sandbox};
+
+/// What an `npx` or `uvx` command line asks for.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Package {
+    /// Which tool the entry names.
+    pub runner: Runner,
+    /// The package's bare name, such as `@acme/tracker-mcp`.
+    pub name: String,
+    /// The package as written, such as `@acme/tracker-mcp@^2`, `tracker[cli]==1.0`, a URL or a folder.
+    pub spec: String,
+    /// The command, where the entry names it apart from the package (`npx -p`, `uvx --from`).
+    pub executable: Option<String>,
+    /// The runner's other options with their values, such as `--registry=…`, `--with x` or `--python 3.12`.
+    /// They are passed to `npm install` or `uv tool install`.
+    pub options: Vec<String>,
+    /// The version in the lock file. A launch needs it; an install without it resolves `spec` afresh.
+    pub version: Option<String>,
+}
+
+/// A tool that fetches a package and runs it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum Runner {
+    /// npm's.
+    Npx,
+    /// uv's.
+    Uvx,
+}
+
+impl fmt::Display for Package {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name)?;
+        self.version.iter().try_for_each(|version| write!(f, " {version}"))
+    }
+}
+
+pub(crate) async fn install(
+    sandbox: &Sandbox,
+    plan: &Plan,
+    package: &Package,
+    progress: Progress<'_>,
+) -> Result<String, Error> {
+    if let Some(record) = Record::find(&plan.folder, package) {
+        return Ok(record.version);
+    }
+    let mut installer = Installer::new(sandbox, plan, package, progress)?;
+    if let Some(locked) = package.version.as_deref().filter(|locked| !is_version(locked)) {
+        return Err(installer
+            .failure(format!("the lock file's {locked:?} is not a version. Remove it and pin again")));
+    }
+    let (version, program) = match package.runner {
+        Runner::Npx => npm::install(&mut installer).await?,
+        Runner::Uvx => uv::install(&mut installer).await?,
+    };
+    if !is_version(&version) {
+        return Err(installer.failure("it states no usable version"));
+    }
+    if package.version.as_ref().is_some_and(|locked| *locked != version) {
+        return Err(installer.failure(format!("its source now gives version {version}, not the locked one")));
+    }
+    installer.finish(&version, &program)?;
+    Ok(version)
+}
+
+/// A version is the package's own text, bound for the lock file and for command lines.
+fn is_version(text: &str) -> bool {
+    text.len() <= 128
+        && text.starts_with(|c: char| c.is_ascii_digit())
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || ".+-!_".contains(c))
+}

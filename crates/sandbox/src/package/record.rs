@@ -1,0 +1,53 @@
+//! The note that an install finished. It lies beside the package, out of reach of install scripts.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::Package;
+use crate::Error;
+use crate::job::replace_file;
+
+/// A record in another format is treated as absent, so the package is installed again.
+const FORMAT: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Record {
+    format: u32,
+    pub(super) version: String,
+    /// Relative to `packages`; its first component is the install's folder.
+    program: PathBuf,
+}
+
+impl Record {
+    /// The finished install of exactly this package at its locked version.
+    pub(crate) fn find(folder: &Path, package: &Package) -> Option<Self> {
+        let record: Self = serde_json::from_slice(&fs::read(file(folder, package)).ok()?).ok()?;
+        (record.format == FORMAT && record.paths(folder).1.is_file()).then_some(record)
+    }
+
+    /// The install's folder, and the program in it.
+    pub(crate) fn paths(&self, folder: &Path) -> (PathBuf, PathBuf) {
+        let packages = packages(folder);
+        (packages.join(self.program.iter().next().unwrap_or_default()), packages.join(&self.program))
+    }
+
+    pub(super) fn save(folder: &Path, package: &Package, program: &Path) -> Result<(), Error> {
+        let path = file(folder, package);
+        let program =
+            program.strip_prefix(packages(folder)).map_err(Error::at("recording", program))?.to_owned();
+        let record = Self { format: FORMAT, version: package.version.clone().unwrap_or_default(), program };
+        replace_file(&path, &serde_json::to_vec(&record).map_err(Error::at("writing", &path))?)
+    }
+}
+
+pub(super) fn packages(folder: &Path) -> PathBuf {
+    folder.join("packages")
+}
+
+fn file(folder: &Path, package: &Package) -> PathBuf {
+    let digest = Sha256::digest(serde_json::to_vec(package).unwrap_or_default());
+    packages(folder).join(format!("{}.json", hex::encode(&digest[..12])))
+}

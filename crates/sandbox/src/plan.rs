@@ -1,0 +1,88 @@
+//! What to start, and what it may touch.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::{Blocked, HostPattern, Package};
+
+/// Told of each destination that the egress proxy refuses, once per launch. It must not block.
+pub type OnBlocked = Arc<dyn Fn(Blocked) + Send + Sync>;
+
+/// One server's launch. Every path but `program` should be absolute.
+#[derive(Clone)]
+pub struct Plan {
+    /// The server's name in the config, for the lines that messages suggest.
+    pub server: String,
+    /// A name to find on `PATH`, or a path. With a `package`, this is the `npx` or `uvx` that was configured.
+    pub program: String,
+    /// The server's arguments. With a `package`, only those that follow the package's name.
+    pub args: Vec<String>,
+    /// Set for an `npx` or `uvx` entry, which then runs from what [`crate::Sandbox::install`] fetched.
+    pub package: Option<Package>,
+    /// The server's own variables, laid over a small base. They never appear on a command line.
+    pub env: BTreeMap<String, String>,
+    /// The working directory; the private home if absent. Naming it does not grant it.
+    pub cwd: Option<PathBuf>,
+    /// This server's own folder, made if missing. It holds the private `home`, `tmp` and `packages`.
+    pub folder: PathBuf,
+    /// What the server may touch.
+    pub policy: Policy,
+    /// Where blocked hosts are reported.
+    pub on_blocked: Option<OnBlocked>,
+}
+
+/// What a server may touch beyond its runtime, its package and its private folders.
+#[derive(Clone, Debug)]
+pub struct Policy {
+    /// When false the server has its user's rights and the other fields do nothing. It is still supervised.
+    pub enabled: bool,
+    /// Files and folders that it may read and run.
+    pub read: Vec<PathBuf>,
+    /// Files and folders that it may also change.
+    pub write: Vec<PathBuf>,
+    /// What stays out of reach even inside a grant: the config, lock, state folder and secret files.
+    /// They need not exist yet.
+    pub protected: Vec<PathBuf>,
+    /// The hosts that it may reach through the proxy.
+    pub hosts: Vec<HostPattern>,
+}
+
+impl Plan {
+    /// A sandboxed launch with no arguments and no grants.
+    pub fn new(server: impl Into<String>, program: impl Into<String>, folder: impl Into<PathBuf>) -> Self {
+        Self {
+            server: server.into(),
+            program: program.into(),
+            args: Vec::new(),
+            package: None,
+            env: BTreeMap::new(),
+            cwd: None,
+            folder: folder.into(),
+            policy: Policy::default(),
+            on_blocked: None,
+        }
+    }
+}
+
+impl Default for Policy {
+    fn default() -> Self {
+        Self { enabled: true, read: Vec::new(), write: Vec::new(), protected: Vec::new(), hosts: Vec::new() }
+    }
+}
+
+/// Leaves out arguments and variables, which may hold secrets.
+impl fmt::Debug for Plan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Plan")
+            .field("server", &self.server)
+            .field("program", &self.program)
+            .field("policy", &self.policy)
+            .finish_non_exhaustive()
+    }
+}
+
+pub(crate) fn private_home(folder: &Path) -> PathBuf {
+    folder.join("home")
+}

@@ -1,0 +1,34 @@
+//! Systems other than Linux: no sandbox and no launcher. Only the direct child is ended when it is dropped.
+
+use std::process::Stdio;
+
+use crate::enforcement::Support;
+use crate::job::Job;
+use crate::sandbox::Settings;
+use crate::{Enforcement, Error, Spawned, Tier};
+
+/// Holds nothing on this system.
+#[derive(Debug)]
+pub struct Guard(());
+
+/// Does nothing on this system.
+pub fn run_if_launcher() {}
+
+pub(crate) fn probe(_: &Settings) -> Result<Support, Error> {
+    Ok(Support { tier: Tier::Off, abi: 0, obstacles: vec!["the sandbox needs Linux".to_owned()] })
+}
+
+pub(crate) fn spawn(_: &Settings, _: Option<&Support>, job: &Job) -> Result<Spawned, Error> {
+    let child = tokio::process::Command::new(&job.program)
+        .args(&job.plan.args)
+        .env_clear()
+        .envs(&job.env)
+        .current_dir(job.cwd())
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .kill_on_drop(true)
+        .spawn()
+        .map_err(Error::at("starting", &job.program))?;
+    Ok(Spawned { child, guard: Guard(()), enforcement: Enforcement::off() })
+}

@@ -1,0 +1,74 @@
+//! Finds the file that a command names.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use crate::{Error, Plan};
+
+/// Folders of stand-ins that choose a version when run, and the tool whose `which` makes the same choice.
+/// A stand-in needs the user's home, so the choice is made before the sandbox is entered.
+const SHIMS: &[(&str, &str)] = &[
+    (".pyenv/shims", "pyenv"),
+    ("pyenv/shims", "pyenv"),
+    (".rbenv/shims", "rbenv"),
+    (".nodenv/shims", "nodenv"),
+    (".asdf/shims", "asdf"),
+    ("mise/shims", "mise"),
+    (".volta/bin", "volta"),
+];
+
+/// Looks up commands as the server's shell would.
+#[derive(Clone, Debug)]
+pub(crate) struct Finder {
+    pub(crate) path: OsString,
+    cwd: PathBuf,
+}
+
+impl Finder {
+    /// Searches the server's own `PATH` if it has one, else ours.
+    pub(crate) fn new(plan: &Plan) -> Self {
+        let path = plan.env.get("PATH").map(OsString::from).or_else(|| std::env::var_os("PATH"));
+        let cwd = plan.cwd.clone().or_else(|| std::env::current_dir().ok());
+        Self {
+            path: path.unwrap_or_else(|| "/usr/local/bin:/usr/bin:/bin".into()),
+            cwd: cwd.unwrap_or_default(),
+        }
+    }
+
+    /// Searches the folder of `program` first, so that `/opt/node/bin/npx` gets that folder's `node`.
+    pub(crate) fn prefer_beside(&mut self, program: &Path) {
+        let folders =
+            program.parent().map(Path::to_owned).into_iter().chain(std::env::split_paths(&self.path));
+        if let Ok(path) = std::env::join_paths(folders) {
+            self.path = path;
+        }
+    }
+
+    /// The absolute path of `name`. Links are left as they are: a Python finds its venv through them.
+    pub(crate) fn find(&self, name: &str) -> Result<PathBuf, Error> {
+        let found =
+            which::which_in(name, Some(&self.path), &self.cwd).ok().and_then(|p| std::path::absolute(p).ok());
+        let found = found.ok_or_else(|| Error::NotFound {
+            program: name.to_owned(),
+            path: self.path.to_string_lossy().into_owned(),
+        })?;
+        Ok(self.behind_shim(&found).unwrap_or(found))
+    }
+
+    fn behind_shim(&self, shim: &Path) -> Option<PathBuf> {
+        let folder = shim.parent()?;
+        let (_, manager) = SHIMS.iter().find(|(suffix, _)| folder.ends_with(suffix))?;
+        let beside = folder.with_file_name("bin").join(manager);
+        let manager = if beside.is_file() { beside } else { which::which(manager).ok()? };
+        let answer = ask(Command::new(manager).arg("which").arg(shim.file_name()?).current_dir(&self.cwd))?;
+        Some(PathBuf::from(answer)).filter(|path| path.is_absolute() && path.is_file())
+    }
+}
+
+/// What one of the user's own tools prints, if it succeeds. It runs outside the sandbox.
+pub(crate) fn ask(command: &mut Command) -> Option<String> {
+    let output = command.stdin(Stdio::null()).stderr(Stdio::null()).output().ok()?;
+    let text = String::from_utf8(output.stdout).ok().filter(|_| output.status.success())?;
+    Some(text.trim_end().to_owned())
+}

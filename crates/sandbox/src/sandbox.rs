@@ -1,0 +1,120 @@
+//! The entry point: probe, install, spawn.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use tokio::sync::OnceCell;
+
+use crate::enforcement::Support;
+use crate::job::Job;
+use crate::{Enforcement, Error, Guard, Plan, Tier, package, platform};
+
+/// Starts servers. Keep one and clone it: it remembers what this machine can enforce.
+#[derive(Clone, Debug, Default)]
+pub struct Sandbox {
+    settings: Settings,
+    support: Arc<OnceCell<Support>>,
+}
+
+/// A running server.
+#[derive(Debug)]
+#[must_use = "dropping this ends the server"]
+pub struct Spawned {
+    /// The launcher, with the server's three streams piped. It exits as the server did, once every process
+    /// that the server started has ended. SIGTERM ends them all (SIGTERM, then SIGKILL after two seconds);
+    /// killing it ends them at once.
+    pub child: tokio::process::Child,
+    /// Keep this for as long as the server should run.
+    pub guard: Guard,
+    /// What holds for this launch.
+    pub enforcement: Enforcement,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Settings {
+    pub(crate) launcher: Option<PathBuf>,
+    pub(crate) without_namespaces: bool,
+    pub(crate) max_landlock_abi: Option<u8>,
+}
+
+impl Sandbox {
+    /// Uses this program as the launcher, so its `main` must begin with [`crate::run_if_launcher`].
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Uses another program as the launcher: `hostward`, or this crate's `hostward-launcher`.
+    #[must_use]
+    pub fn with_launcher(self, path: impl Into<PathBuf>) -> Self {
+        Self::from_settings(Settings { launcher: Some(path.into()), ..self.settings })
+    }
+
+    /// Uses [`Tier::Landlock`] even where namespaces are available.
+    #[must_use]
+    pub fn without_namespaces(self) -> Self {
+        Self::from_settings(Settings { without_namespaces: true, ..self.settings })
+    }
+
+    /// Behaves as on a kernel whose Landlock is no newer than `abi` (0 for none), to test what holds there.
+    #[must_use]
+    pub fn with_max_landlock_abi(self, abi: u8) -> Self {
+        Self::from_settings(Settings { max_landlock_abi: Some(abi), ..self.settings })
+    }
+
+    /// What a sandboxed server gets on this machine, found by confining a trial process.
+    ///
+    /// # Errors
+    /// [`Error::Unavailable`] where nothing can be enforced.
+    pub async fn probe(&self) -> Result<Enforcement, Error> {
+        Ok(self.support("NAME").await?.enforcement())
+    }
+
+    /// Starts the server. It returns once the program is running, so every setup failure is an [`Error`].
+    pub async fn spawn(&self, plan: &Plan) -> Result<Spawned, Error> {
+        let plan = plan.clone();
+        self.run(blocking(move || Job::server(plan)).await?).await
+    }
+
+    /// Fetches the plan's package into the server's own folder and returns its version, for the lock file.
+    /// A plan without a package needs nothing, and gives `None`.
+    ///
+    /// With [`crate::Package::version`] set, exactly that version is installed, unless it is there already.
+    /// `progress` is given each line that the installer prints, with all but printable ASCII removed.
+    /// Dropping the future stops the installer.
+    pub async fn install(
+        &self,
+        plan: &Plan,
+        mut progress: impl FnMut(&str) + Send,
+    ) -> Result<Option<String>, Error> {
+        let Some(package) = &plan.package else { return Ok(None) };
+        package::install(self, plan, package, &mut progress).await.map(Some)
+    }
+
+    pub(crate) async fn run(&self, job: Job) -> Result<Spawned, Error> {
+        let support =
+            if job.plan.policy.enabled { Some(self.support(&job.plan.server).await?.clone()) } else { None };
+        let settings = self.settings.clone();
+        blocking(move || platform::spawn(&settings, support.as_ref(), &job)).await
+    }
+
+    async fn support(&self, server: &str) -> Result<&Support, Error> {
+        let settings = self.settings.clone();
+        let support = self.support.get_or_try_init(|| blocking(move || platform::probe(&settings))).await?;
+        match support.tier {
+            Tier::Off => {
+                Err(Error::Unavailable { server: server.to_owned(), reason: support.obstacles.join("; ") })
+            }
+            Tier::Namespaces | Tier::Landlock => Ok(support),
+        }
+    }
+
+    fn from_settings(settings: Settings) -> Self {
+        Self { settings, support: Arc::default() }
+    }
+}
+
+pub(crate) async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, Error> + Send + 'static,
+) -> Result<T, Error> {
+    tokio::task::spawn_blocking(work).await.map_err(|cause| Error::setup("preparing the launch", cause))?
+}

@@ -1,0 +1,10 @@
+//! The sandbox, tried from inside. Every file, socket and process that is aimed at belongs to the test.
+#![cfg(target_os = "linux")]
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "tests")]
+
+mod files;
+mod launch;
+mod network;
+mod processes;
+mod real_servers;
+mod support;
