@@ -1,6 +1,6 @@
 //! When a server starts, rests and stops.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use hostward_wire::Era;
@@ -38,6 +38,8 @@ pub(crate) struct Session {
 struct State {
     phase: Phase,
     backoff: Backoff,
+    /// Every link that is still in use. An HTTP call may outlive its session.
+    links: Vec<Weak<Link>>,
     era_hint: Option<Era>,
     leases: usize,
     idle_since: Instant,
@@ -59,6 +61,7 @@ impl Supervisor {
             state: Mutex::new(State {
                 phase: Phase::Stopped,
                 backoff: Backoff::default(),
+                links: Vec::new(),
                 era_hint: spec.era_hint,
                 leases: 0,
                 idle_since: Instant::now(),
@@ -131,6 +134,8 @@ impl Supervisor {
         }
         self.tasks.close();
         self.tasks.wait().await;
+        let links = std::mem::take(&mut self.state.lock().links);
+        links.iter().filter_map(Weak::upgrade).for_each(|link| link.close(Fault::Closed.into()));
     }
 
     /// The life of one connection.
@@ -178,6 +183,8 @@ impl State {
         let now = Instant::now();
         self.phase = match outcome {
             Ok(session) => {
+                self.links.retain(|link| link.strong_count() > 0);
+                self.links.push(Arc::downgrade(&session.link));
                 self.era_hint = Some(session.handshake.revision.era());
                 Phase::Running { session: session.clone(), since: now }
             }

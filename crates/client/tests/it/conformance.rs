@@ -1,9 +1,10 @@
 //! The official conformance suite, run against `examples/conformance_driver.rs`.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use serde_json::Value;
+
+use crate::support::node;
 
 #[test]
 #[ignore = "needs Node and the conformance suite"]
@@ -39,12 +40,8 @@ fn assert_passes(revision: &str, scenarios: &[(&str, usize)]) {
 
 /// Run singly, a scenario also fails on a warning, a timeout or the driver's exit code.
 fn successes(revision: &str, scenario: &str) -> usize {
-    let tools =
-        std::env::var_os("HOSTWARD_TEST_TOOLS").expect("set HOSTWARD_TEST_TOOLS to what .ci/install made");
-    let (tools, results) = (Path::new(&tools), tempfile::tempdir().unwrap());
-    let output = Command::new(tools.join("node/bin/node"))
-        .args(["--require", concat!(env!("CARGO_MANIFEST_DIR"), "/tests/it/loopback.cjs")])
-        .arg(tools.join("npm/node_modules/.bin/conformance"))
+    let results = tempfile::tempdir().unwrap();
+    let output = node("conformance")
         .args(["client", "--scenario", scenario, "--spec-version", revision, "--timeout", "120000", "-o"])
         .arg(results.path())
         // The suite hands its command to a shell, which then finds the path in one piece.

@@ -1,5 +1,5 @@
-// Preloaded into the conformance suite, whose mock servers would listen on every interface, and which
-// looks up a name that is not local.
+// Preloaded into Node programs whose servers would listen on every interface. The conformance suite
+// also looks up a name that is not local.
 const dns = require("node:dns");
 const net = require("node:net");
 

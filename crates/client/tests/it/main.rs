@@ -1,4 +1,5 @@
 //! The client against servers that the tests play by hand, against `rmcp`, and under the conformance suite.
+#![cfg(unix)]
 #![allow(
     clippy::unwrap_used,
     clippy::expect_used,
@@ -7,3 +8,14 @@
 )]
 
 mod conformance;
+mod eras;
+mod everything;
+mod http;
+mod limits;
+mod lists;
+mod messages;
+mod processes;
+mod questions;
+mod sdk;
+mod subscriptions;
+mod support;
