@@ -1,14 +1,16 @@
 //! The client that the official conformance suite drives: `conformance client --command conformance_driver`.
 //!
 //! It uses everything that the server at its last argument lists, and plays a person who accepts each form
-//! with its defaults.
+//! with its defaults and logs in when told to.
 
 use std::error::Error;
 use std::process::ExitCode;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures_util::future::try_join_all;
-use hostward_client::{Client, Event, InputRequest, ListKind, Request, Resume, Spec, Transport};
+use hostward_client::oauth::{Account, Grant, MemoryVault, Settings};
+use hostward_client::{Client, Event, Fault, InputRequest, ListKind, Request, Resume, Spec, Transport};
 use hostward_wire::header::{self, ParamHeaders};
 use hostward_wire::json::{self, Object};
 use hostward_wire::{Capabilities, Revision, method};
@@ -18,6 +20,8 @@ type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 const MAX_ROUNDS: usize = 10;
+/// Never contacted: the driver reads the redirect itself.
+const REDIRECT_URI: &str = "http://127.0.0.1:8976/callback";
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
@@ -32,13 +36,47 @@ async fn run() -> Outcome {
     let context =
         std::env::var("MCP_CONFORMANCE_CONTEXT").map_or(Ok(Value::Null), |text| json::parse(&text))?;
     let revision = std::env::var("MCP_CONFORMANCE_PROTOCOL_VERSION").ok();
+    let account = Account::new(settings(&url, &context)?, Arc::new(MemoryVault::default()));
     let mut spec = Spec::new("conformance", Transport::http(url));
     spec.era = revision.as_deref().and_then(Revision::parse).map(Revision::era);
     spec.may_request = offered();
+    spec.credentials = Some(Arc::new(account.clone()));
     let client = Client::new(spec);
-    let outcome = use_everything(&client, &context).await;
+    let mut outcome = use_everything(&client, &context).await;
+    // This person gives up later than the suite allows, so it is the client that must stop asking.
+    for _ in 0..MAX_ROUNDS {
+        let error = outcome.as_ref().err().and_then(|error| error.downcast_ref::<hostward_client::Error>());
+        if !error.is_some_and(|error| matches!(error.fault(), Fault::Login { .. })) {
+            break;
+        }
+        log_in(&account).await?;
+        outcome = use_everything(&client, &context).await;
+    }
     client.shutdown().await;
     outcome
+}
+
+/// What an operator would write under `oauth`.
+fn settings(url: &str, context: &Value) -> Outcome<Settings> {
+    let given = |key: &str| context[key].as_str().map(str::to_owned);
+    let unattended = given("name").is_some_and(|name| name.contains("client-credentials"));
+    Ok(Settings {
+        grant: if unattended { Grant::ClientCredentials } else { Grant::AuthorizationCode },
+        client_id: given("client_id"),
+        client_secret: given("client_secret"),
+        client_metadata_url: Some("https://conformance-test.local/client-metadata.json".into()),
+        ..Settings::new(url.parse()?)
+    })
+}
+
+/// The suite's authorization servers redirect at once, with no page to agree on.
+async fn log_in(account: &Account) -> Outcome {
+    let pending = account.begin(REDIRECT_URI).await?;
+    let browser = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
+    let response = browser.no_proxy().tls_certs_only([]).build()?.get(pending.url()).send().await?;
+    let back = response.headers().get("location").ok_or("the login was not redirected")?.to_str()?;
+    let login = account.redeem(pending, back.split_once('?').unwrap_or_default().1).await?;
+    Ok(account.adopt(login).await?)
 }
 
 fn offered() -> Capabilities {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use tokio::time::timeout_at;
 use tokio_util::sync::DropGuard;
 
+use crate::error::CONNECTING;
 use crate::subscription::{self, Topic};
 use crate::supervisor::Supervisor;
 use crate::{Error, Exchange, Fault, Handshake, ListKind, Listing, Request, Spec, Subscription, list};
@@ -30,6 +31,7 @@ impl Client {
     /// Callers share one start, which goes on if they give up. During a back-off this fails at once.
     pub async fn connect(&self) -> Result<Arc<Handshake>, Error> {
         let _lease = self.lease();
+        self.supervisor.follow_credentials(CONNECTING).await?;
         Ok(self.supervisor.session(None).await?.handshake)
     }
 
@@ -41,6 +43,7 @@ impl Client {
     /// Every page of a list. It is empty if the server does not declare that capability.
     pub async fn list(&self, kind: ListKind) -> Result<Listing, Error> {
         let _lease = self.lease();
+        self.supervisor.follow_credentials(CONNECTING).await?;
         list::fetch(&self.supervisor, kind).await
     }
 
@@ -48,6 +51,11 @@ impl Client {
     pub async fn request(&self, request: Request) -> Result<Exchange, Error> {
         let lease = self.lease();
         let unsent = |fault| Error::unsent(&self.supervisor.spec, request.method, fault);
+        if self.supervisor.spec.credentials.is_some() {
+            let followed =
+                timeout_at(request.deadline.into(), self.supervisor.follow_credentials(request.method));
+            followed.await.map_err(|_| unsent(Fault::Timeout))??;
+        }
         let session = match (self.supervisor.running(), request.generation) {
             (Some(session), tie) if tie.is_none_or(|tie| tie == session.handshake.generation) => session,
             (_, Some(_)) => return Err(unsent(Fault::Stale)),

@@ -9,7 +9,7 @@ use hostward_wire::{Capabilities, Revision, RpcError};
 use crate::{Spec, TransportKind};
 
 /// Bounds what an error keeps of another party's words.
-const MAX_DETAIL_CHARS: usize = 1_000;
+pub(crate) const MAX_DETAIL_CHARS: usize = 1_000;
 /// Stands for the method in an error that came before any was sent.
 pub(crate) const CONNECTING: &str = "connecting";
 
@@ -78,9 +78,15 @@ pub enum Fault {
     /// HTTP 401 or 403.
     #[error("the server refused the credentials (HTTP {0})")]
     Unauthorized(u16),
-    /// [`Credentials`](crate::Credentials) failed to supply or renew a token.
-    #[error("no valid credentials for the server could be obtained; the operator may need to log in")]
-    Credentials,
+    /// A person must log in before the server will answer.
+    #[error("the server needs a login{}", if *more_scopes { " with more scopes" } else { "" })]
+    Login {
+        /// There is a login, but it does not cover this request.
+        more_scopes: bool,
+    },
+    /// [`Credentials`](crate::Credentials) failed to supply or renew a token, for the reason given.
+    #[error("{0}")]
+    Credentials(&'static str),
     /// Any other HTTP status that is neither a success nor an answer.
     #[error("the server answered HTTP {0}{redirect}", redirect = redirect_hint(*.0))]
     Status(u16),
@@ -189,7 +195,7 @@ impl Error {
     }
 }
 
-fn push_visible(text: &mut String, chars: impl Iterator<Item = char>) {
+pub(crate) fn push_visible(text: &mut String, chars: impl Iterator<Item = char>) {
     for char in chars {
         match char {
             '"' | '\'' | '\\' => text.push(char),

@@ -29,6 +29,7 @@ mod handshake;
 mod link;
 mod list;
 mod negotiate;
+pub mod oauth;
 mod outcome;
 mod request;
 mod spec;

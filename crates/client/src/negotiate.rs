@@ -160,7 +160,10 @@ impl<'a> Negotiation<'a> {
                     Err(other)
                         if matches!(
                             other.fault(),
-                            Fault::Config(_) | Fault::Unauthorized(_) | Fault::Credentials
+                            Fault::Config(_)
+                                | Fault::Unauthorized(_)
+                                | Fault::Credentials(_)
+                                | Fault::Login { .. }
                         ) =>
                     {
                         Err(other)

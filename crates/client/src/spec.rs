@@ -20,6 +20,8 @@ pub struct Spec {
     pub transport: Transport,
     /// Supplies an HTTP server's `Authorization` header, in place of a configured one.
     pub credentials: Option<Arc<dyn Credentials>>,
+    /// Certificates in PEM to trust besides the system's roots.
+    pub extra_ca: Option<Arc<[u8]>>,
     /// The only era to speak. `None` finds out.
     pub era: Option<Era>,
     /// The era that the server spoke last time. It is tried first, and dropped if it proves wrong.
@@ -46,6 +48,7 @@ impl Spec {
             name: name.into(),
             transport,
             credentials: None,
+            extra_ca: None,
             era: None,
             era_hint: None,
             may_request: Capabilities::NONE,

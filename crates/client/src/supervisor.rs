@@ -15,7 +15,7 @@ use crate::link::{Habits, Link};
 use crate::negotiate::Negotiation;
 use crate::subscription::{self, Topics};
 use crate::transport::Dialer;
-use crate::{Delivery, Error, Fault, Handshake, Spec};
+use crate::{Delivery, Error, Fault, Handshake, Spec, credentials};
 
 /// What all the clones of a client share.
 pub(crate) struct Supervisor {
@@ -41,6 +41,8 @@ struct State {
     /// Every link that is still in use. An HTTP call may outlive its session.
     links: Vec<Weak<Link>>,
     era_hint: Option<Era>,
+    /// That of the credentials which the connection was made with.
+    identity: Option<u64>,
     leases: usize,
     idle_since: Instant,
 }
@@ -63,6 +65,7 @@ impl Supervisor {
                 backoff: Backoff::default(),
                 links: Vec::new(),
                 era_hint: spec.era_hint,
+                identity: None,
                 leases: 0,
                 idle_since: Instant::now(),
             }),
@@ -93,6 +96,22 @@ impl Supervisor {
             Phase::Running { session, .. } if session.link.is_open() => Some(session.clone()),
             _ => None,
         }
+    }
+
+    /// Retires a connection that was made under another login, or other scopes, than the present ones.
+    pub(crate) async fn follow_credentials(&self, method: &'static str) -> Result<(), Error> {
+        let Some(source) = &self.spec.credentials else { return Ok(()) };
+        let unsent = |error| Error::unsent(&self.spec, method, credentials::failure(error));
+        let identity = source.identity().await.map_err(unsent)?;
+        let mut state = self.state.lock();
+        if state.identity.replace(identity) != Some(identity) {
+            match &state.phase {
+                Phase::Running { session, .. } => session.link.retire(),
+                Phase::Resting { .. } => state.phase = Phase::Stopped,
+                Phase::Stopped | Phase::Starting(_) => {}
+            }
+        }
+        Ok(())
     }
 
     /// The running session, or a new one. An error names `method`, if given, as what was not sent.
@@ -144,6 +163,8 @@ impl Supervisor {
         let life = async {
             let outcome = Negotiation::run(&mut dialer, &self.spec, era_hint).await;
             if let Ok(session) = &outcome {
+                // The handshake may itself have obtained the first token.
+                let _ = self.follow_credentials(CONNECTING).await;
                 subscription::follow_lists(session).await;
             }
             self.state.lock().record_start(&outcome);
@@ -188,6 +209,8 @@ impl State {
                 self.era_hint = Some(session.handshake.revision.era());
                 Phase::Running { session: session.clone(), since: now }
             }
+            // The server is well, and the login may come at any moment.
+            Err(error) if matches!(error.fault(), Fault::Login { .. }) => Phase::Stopped,
             Err(error) => Phase::Resting { cause: error.clone(), until: now + self.backoff.after_failure() },
         };
     }

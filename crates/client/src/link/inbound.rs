@@ -20,7 +20,10 @@ impl Link {
     /// Takes one line, event or body. `stream` is the call whose own HTTP stream it came on.
     pub(crate) fn receive(self: &Arc<Self>, frame: Line, stream: Option<&Arc<Call>>) {
         let bytes = match frame {
-            Ok(bytes) => bytes,
+            Ok(bytes) => match &self.spec.credentials {
+                Some(credentials) => credentials.conceal(bytes),
+                None => bytes,
+            },
             Err(oversized) => return self.refuse_oversized(oversized, stream),
         };
         let frame = Frame::parse(&bytes, self.spec.limits.max_depth);

@@ -4,14 +4,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue, WWW_AUTHENTICATE};
-use reqwest::{Method, RequestBuilder, Response};
+use reqwest::{Certificate, ClientBuilder, Method, RequestBuilder, Response};
 use url::{Host, Url};
 
 use super::refusal::Refusal;
 use crate::error::Failure;
 use crate::link::Call;
-use crate::{Challenge, Credentials, Fault};
+use crate::{Challenge, Credentials, Fault, Spec, credentials};
 
+const BAD_URL: Fault = Fault::Config("its url is not an http or https URL");
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 /// How often one request is sent again with renewed credentials.
 const MAX_RENEWALS: u32 = 3;
@@ -24,34 +25,11 @@ pub(super) struct Endpoint {
 }
 
 impl Endpoint {
-    pub(super) async fn new(
-        url: &str,
-        headers: &[(String, String)],
-        credentials: Option<Arc<dyn Credentials>>,
-    ) -> Result<Self, Failure> {
-        const BAD_URL: Fault = Fault::Config("its url is not an http or https URL");
+    pub(super) async fn new(url: &str, headers: &[(String, String)], spec: &Spec) -> Result<Self, Failure> {
         let url = Url::parse(url).map_err(|error| Failure::caused_by(BAD_URL, &error))?;
-        let mut builder = reqwest::Client::builder()
-            .user_agent(concat!("hostward/", env!("CARGO_PKG_VERSION")))
-            .default_headers(header_map(headers)?)
-            // Either would send a write twice, and a redirect would take the headers to another host.
-            .redirect(reqwest::redirect::Policy::none())
-            .retry(reqwest::retry::never())
-            .connect_timeout(CONNECT_TIMEOUT);
-        // A request that meets the server closing an idle connection has an unknown outcome. Node and uvicorn
-        // close after 5 s, and the proxies that terminate TLS after 60 s or more.
-        builder = match url.scheme() {
-            "https" => builder.pool_idle_timeout(Duration::from_secs(50)),
-            "http" => builder.pool_idle_timeout(Duration::from_secs(4)).tls_certs_only([]),
-            _ => return Err(BAD_URL.into()),
-        };
-        if is_loopback(&url) {
-            builder = builder.no_proxy();
-        }
-        const NO_TLS: Fault = Fault::Config("TLS could not be set up; check the system's root certificates");
-        let built = tokio::task::spawn_blocking(|| builder.build()).await;
-        let client = built.map_err(|_| Fault::Closed)?.map_err(|error| Failure::caused_by(NO_TLS, &error))?;
-        Ok(Self { client, url, credentials })
+        let headers = header_map(headers)?;
+        let client = http_client(&url, spec.extra_ca.as_deref(), |it| it.default_headers(headers)).await?;
+        Ok(Self { client, url, credentials: spec.credentials.clone() })
     }
 
     pub(super) fn request(&self, method: Method) -> RequestBuilder {
@@ -64,7 +42,7 @@ impl Endpoint {
         if response.status().is_success() {
             Ok(response)
         } else {
-            Err(Refusal::read(response).await.into_failure())
+            Err(Refusal::read(response, self.credentials.as_deref()).await.into_failure())
         }
     }
 
@@ -88,13 +66,11 @@ impl Endpoint {
         call: Option<&Call>,
         credentials: &dyn Credentials,
     ) -> Result<Response, Failure> {
-        let failed =
-            |error: Box<dyn std::error::Error + Send + Sync>| Failure::caused_by(Fault::Credentials, &*error);
         let mut attempt = 0;
         loop {
             // Only a streamed body cannot be cloned, and none is sent.
             let mut copy = request.try_clone().ok_or(Fault::Closed)?;
-            let sent = credentials.authorization().await.map_err(failed)?;
+            let sent = credentials.authorization().await.map_err(credentials::failure)?;
             if let Some(mut value) = sent.clone() {
                 value.set_sensitive(true);
                 copy.headers_mut().insert(AUTHORIZATION, value);
@@ -111,7 +87,7 @@ impl Endpoint {
             if !credentials
                 .challenged(Challenge { status, www_authenticate, sent, attempt })
                 .await
-                .map_err(failed)?
+                .map_err(credentials::failure)?
             {
                 return Ok(response);
             }
@@ -147,6 +123,43 @@ impl Endpoint {
     }
 }
 
+/// A client for one origin, which trusts the system's roots and `extra_ca`.
+pub(crate) async fn http_client(
+    url: &Url,
+    extra_ca: Option<&[u8]>,
+    adjust: impl FnOnce(ClientBuilder) -> ClientBuilder,
+) -> Result<reqwest::Client, Failure> {
+    let mut builder = reqwest::Client::builder()
+        .user_agent(concat!("hostward/", env!("CARGO_PKG_VERSION")))
+        // Either would send a write twice, and a redirect would take the headers to another host.
+        .redirect(reqwest::redirect::Policy::none())
+        .retry(reqwest::retry::never())
+        .connect_timeout(CONNECT_TIMEOUT);
+    // A request that meets the server closing an idle connection has an unknown outcome. Node and uvicorn
+    // close after 5 s, and the proxies that terminate TLS after 60 s or more.
+    builder = match url.scheme() {
+        "https" => builder.pool_idle_timeout(Duration::from_secs(50)).tls_certs_merge(roots(extra_ca)?),
+        "http" => builder.pool_idle_timeout(Duration::from_secs(4)).tls_certs_only([]),
+        _ => return Err(BAD_URL.into()),
+    };
+    if is_loopback(url) {
+        builder = builder.no_proxy();
+    }
+    const NO_TLS: Fault = Fault::Config("TLS could not be set up; check the system's root certificates");
+    let builder = adjust(builder);
+    let built = tokio::task::spawn_blocking(|| builder.build()).await;
+    built.map_err(|_| Fault::Closed)?.map_err(|error| Failure::caused_by(NO_TLS, &error))
+}
+
+fn roots(pem: Option<&[u8]>) -> Result<Vec<Certificate>, Fault> {
+    let Some(pem) = pem else { return Ok(Vec::new()) };
+    let roots = Certificate::from_pem_bundle(pem.strip_prefix("\u{feff}".as_bytes()).unwrap_or(pem));
+    roots
+        .ok()
+        .filter(|roots| !roots.is_empty())
+        .ok_or(Fault::Config("its extra_ca holds no certificate in PEM"))
+}
+
 /// The failure of an HTTP request, without its URL.
 pub(super) fn failure(error: reqwest::Error) -> Failure {
     let fault = match &error {
@@ -169,7 +182,7 @@ fn header_map(headers: &[(String, String)]) -> Result<HeaderMap, Failure> {
     headers.iter().map(header).collect()
 }
 
-fn is_loopback(url: &Url) -> bool {
+pub(crate) fn is_loopback(url: &Url) -> bool {
     match url.host() {
         Some(Host::Domain(name)) => name.trim_end_matches('.').rsplit('.').next() == Some("localhost"),
         Some(Host::Ipv4(address)) => address.is_loopback() || address.is_unspecified(),
@@ -203,7 +216,8 @@ mod tests {
 
     #[tokio::test]
     async fn a_message_endpoint_stays_on_its_origin() {
-        let endpoint = Endpoint::new("http://a.example/mcp/sse", &[], None).await.unwrap();
+        let url = "http://a.example/mcp/sse";
+        let endpoint = Endpoint::new(url, &[], &Spec::new("a", crate::Transport::http(url))).await.unwrap();
         assert_eq!(endpoint.beside("post?id=1").unwrap().url.as_str(), "http://a.example/mcp/post?id=1");
         for other in
             ["//b.example/post", "https://a.example/post", "http://a.example:81/", "blob:http://a.example/x"]

@@ -73,7 +73,8 @@ impl Http {
     ) -> Result<(), Failure> {
         let response = self.endpoint.send(post, Some(call)).await?;
         if !response.status().is_success() {
-            return Err(Refusal::read(response).await.of_call(link, call, self.has_session()));
+            let refusal = Refusal::read(response, link.spec.credentials.as_deref()).await;
+            return Err(refusal.of_call(link, call, self.has_session()));
         }
         if self.kind == TransportKind::Sse {
             // Read to its end, the receipt leaves its connection for reuse.
@@ -182,7 +183,7 @@ async fn read_json(link: &Arc<Link>, call: &Arc<Call>, mut response: Response) -
 }
 
 /// The whole body, or `None` as soon as it is known to be longer than `max`.
-pub(super) async fn read_body(mut response: Response, max: usize) -> Result<Option<Vec<u8>>, Failure> {
+pub(crate) async fn read_body(mut response: Response, max: usize) -> Result<Option<Vec<u8>>, Failure> {
     if response.content_length().is_some_and(|length| length > max as u64) {
         return Ok(None);
     }

@@ -18,9 +18,11 @@ use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::timeout_at;
 
 use self::endpoint::Endpoint;
+pub(crate) use self::endpoint::{http_client, is_loopback};
 pub(crate) use self::errand::Errand;
 pub(crate) use self::events::follow_session;
 use self::http::Http;
+pub(crate) use self::http::read_body;
 use self::process::Process;
 use self::stdio::Pipe;
 use crate::error::{CONNECTING, Failure};
@@ -130,10 +132,7 @@ impl Dialer {
             Transport::Http { url, headers, .. } => {
                 let endpoint = match &self.endpoint {
                     Some(endpoint) => endpoint.clone(),
-                    None => self
-                        .endpoint
-                        .insert(Endpoint::new(url, headers, self.spec.credentials.clone()).await?)
-                        .clone(),
+                    None => self.endpoint.insert(Endpoint::new(url, headers, &self.spec).await?).clone(),
                 };
                 match kind {
                     TransportKind::Sse => sse::open(endpoint, &self.spec, link).await,

@@ -5,9 +5,9 @@ use reqwest::Response;
 use reqwest::header::{LOCATION, WWW_AUTHENTICATE};
 
 use super::http::read_body;
-use crate::Fault;
 use crate::error::Failure;
 use crate::link::{Call, Link};
+use crate::{Credentials, Fault};
 
 const MAX_BODY: usize = 1 << 20;
 const MAX_DEPTH: usize = 128;
@@ -21,13 +21,18 @@ pub(super) struct Refusal {
 }
 
 impl Refusal {
-    pub(super) async fn read(response: Response) -> Self {
+    pub(super) async fn read(response: Response, credentials: Option<&dyn Credentials>) -> Self {
+        let conceal = |bytes| match credentials {
+            Some(credentials) => credentials.conceal(bytes),
+            None => bytes,
+        };
         let status = response.status().as_u16();
         let header = |name| response.headers().get(name).and_then(|value| value.to_str().ok());
         // A redirect often repeats the query, which may hold a key.
         let target = header(LOCATION).and_then(|target| target.split(['?', '#']).next());
-        let hint = target.or(header(WWW_AUTHENTICATE)).map(str::to_owned);
-        let body = read_body(response, MAX_BODY).await.ok().flatten().unwrap_or_default();
+        let hint =
+            target.or(header(WWW_AUTHENTICATE)).and_then(|hint| String::from_utf8(conceal(hint.into())).ok());
+        let body = conceal(read_body(response, MAX_BODY).await.ok().flatten().unwrap_or_default());
         let rpc = match Frame::parse(&body, MAX_DEPTH) {
             Ok(Frame::One(Message::Response(response))) => {
                 response.outcome.err().map(|error| (response.id.as_ref().and_then(Id::counter), error))

@@ -14,6 +14,7 @@ mod http;
 mod limits;
 mod lists;
 mod messages;
+mod oauth;
 mod processes;
 mod questions;
 mod sdk;
