@@ -37,6 +37,11 @@ impl Glob {
         !self.0.contains('*')
     }
 
+    /// Whether it matches everything that `other` does. Only a wildcard can match one of `other`'s.
+    pub(crate) fn contains(&self, other: &Self) -> bool {
+        self.matches(&other.0)
+    }
+
     /// Whether some text matches both. With a wildcard in each, only their ends can disagree.
     pub(crate) fn overlaps(&self, other: &Self) -> bool {
         match (self.ends(), other.ends()) {

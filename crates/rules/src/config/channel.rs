@@ -2,6 +2,7 @@
 
 use hostward_content::Boundary;
 
+use super::server::{holds_against, prevailing};
 use super::{Access, Server};
 use crate::glob::Glob;
 use crate::uri::{Closed, Uri, UriPattern, UriTemplate};
@@ -23,15 +24,27 @@ pub type ResourceRule = ChannelRule<UriPattern>;
 /// The rule for the prompts whose names match a pattern.
 pub type PromptRule = ChannelRule<Glob>;
 
+impl ResourceRule {
+    fn key(&self) -> (&Glob, Access) {
+        (self.pattern.glob(), self.access)
+    }
+}
+
 impl Server {
-    /// The rule that opens `uri`: that of the most specific pattern that matches it.
+    /// The rule that opens `uri`.
     pub fn resource(&self, uri: &str) -> Result<&ResourceRule, Closed> {
         let uri = Uri::parse(uri)?;
-        let rule = self.resources.iter().find(|rule| rule.pattern.matches(&uri)).ok_or(Closed::NoPattern)?;
-        let stricter = |other: &&ResourceRule| other.pattern.specificity() > rule.pattern.specificity();
+        let matching = self.resources.iter().filter(|rule| rule.pattern.matches(&uri));
+        let rule = prevailing(matching, |rule| rule.key()).ok_or(Closed::NoPattern)?;
+        let evaded = |other: &ResourceRule| {
+            (other.pattern.specificity() > rule.pattern.specificity()
+                || holds_against(other.key(), rule.key()))
+                && !other.pattern.matches(&uri)
+                && other.pattern.resembles(&uri)
+        };
         if rule.access == Access::Deny {
             Err(Closed::Denied)
-        } else if self.resources.iter().take_while(stricter).any(|other| other.pattern.resembles(&uri)) {
+        } else if self.resources.iter().any(evaded) {
             Err(Closed::Respelled)
         } else {
             Ok(rule)
@@ -52,7 +65,8 @@ impl Server {
 
     /// The rule that opens the prompt that the server calls `name`.
     pub fn prompt(&self, name: &str) -> Option<&PromptRule> {
-        self.prompts.iter().find(|rule| rule.pattern.matches(name)).filter(|rule| rule.access != Access::Deny)
+        let matching = self.prompts.iter().filter(|rule| rule.pattern.matches(name));
+        prevailing(matching, |rule| (&rule.pattern, rule.access)).filter(|rule| rule.access != Access::Deny)
     }
 
     /// The resource rules that open something, most specific first.

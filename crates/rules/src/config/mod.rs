@@ -26,6 +26,9 @@ use crate::targets::Vouch;
 /// The version of the config format that this build reads and writes.
 pub const VERSION: i64 = 1;
 
+/// A JSON Schema of the config, for editors. [`Config::parse`] checks more than a schema can.
+pub const JSON_SCHEMA: &str = include_str!("../../hostward.schema.json");
+
 /// A whole config file.
 #[derive(Debug)]
 pub struct Config {

@@ -55,9 +55,10 @@ impl Server {
     ///
     /// This layers the matching entries, so resolve each tool once and keep the result.
     pub fn tool(&self, name: &str) -> ToolRule {
-        let entries: Vec<_> =
-            self.tools.iter().filter(|(glob, _)| glob.matches(name)).map(|(_, entry)| entry).collect();
-        ToolRule::layered(self, name, &entries)
+        let matching = || self.tools.iter().filter(|(glob, _)| glob.matches(name));
+        let set = matching().filter_map(|(glob, entry)| Some((glob, entry.access?)));
+        let access = prevailing(set, |entry| *entry).map_or(self.access, |(_, access)| access);
+        ToolRule::layered(self, name, access, &matching().map(|(_, entry)| entry).collect::<Vec<_>>())
     }
 
     /// The tools that the file names exactly, without a `*`.
@@ -124,6 +125,20 @@ pub enum Access {
     Ask,
     /// Never, and it is left out of lists.
     Deny,
+}
+
+/// The entry that applies, of those that match one name, narrowest first.
+pub(super) fn prevailing<'a, T>(
+    matching: impl Iterator<Item = T>,
+    key: impl Fn(&T) -> (&'a Glob, Access),
+) -> Option<T> {
+    matching.reduce(|narrow, wide| if holds_against(key(&wide), key(&narrow)) { wide } else { narrow })
+}
+
+/// Only a pattern that lies inside an `ask` or a `deny` is an exception to it: `issues_*` has more literal
+/// text than `*delete*`, and says nothing about deleting.
+pub(super) fn holds_against(wide: (&Glob, Access), narrow: (&Glob, Access)) -> bool {
+    wide.1 > narrow.1.max(Access::Auto) && !wide.0.contains(narrow.0)
 }
 
 /// The protocol era to speak to a server.

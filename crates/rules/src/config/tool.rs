@@ -60,11 +60,11 @@ impl ToolRule {
     }
 
     /// Each key comes from the first entry that sets it; constraints come from all of them.
-    pub(super) fn layered(server: &Server, name: &str, entries: &[&ToolEntry]) -> Self {
+    pub(super) fn layered(server: &Server, name: &str, access: Access, entries: &[&ToolEntry]) -> Self {
         Self {
             server: server.name.clone(),
             name: name.to_owned(),
-            access: entries.iter().find_map(|entry| entry.access).unwrap_or(server.access),
+            access,
             contract: entries.iter().find_map(|entry| entry.contract.clone()).unwrap_or_default(),
             constraints: entries.iter().flat_map(|entry| entry.constraints.iter().cloned()).collect(),
             boundary: entries

@@ -9,11 +9,12 @@ use serde_json::Value;
 
 use super::{Form, Target};
 
-/// Each alternative ends with the host, so that a link inside another's path is found as well.
+/// Each alternative ends with the host, so that a link inside another's path is found as well. A bare name takes
+/// letters of any script, or `éacme.com` would pass for `acme.com`.
 const LINK: &str = r"(?xi)
       (?: https?: [/\\]* | [a-z]:// ) (?<explicit> [^\s/?\#]+ )
     | [/\\]{2} (?<relative> [^\s/?\#\\] [^\s/?\#]* )
-    | (?: ^ | [^a-z0-9@/.\\-] ) (?<bare> (?: [a-z0-9-]+ \. )+ [a-z]{2,} (?: :[0-9]+ )? ) (?<tail> [a-z0-9_@/-] | \?[a-z0-9] )?
+    | (?: ^ | [^a-z0-9@/.\\-] ) (?<bare> (?: [\p{L}\p{M}\p{N}-]+ \. )+ [a-z]{2,} (?: :[0-9]+ )? ) (?<tail> [a-z0-9_@/-] | \?[a-z0-9] )?
 ";
 
 /// Chat and mail programs make links of bare names with these endings, and few file names have them.
@@ -67,6 +68,6 @@ fn is_linked(host: &str, tail: Option<&str>) -> bool {
     let host = host.to_ascii_lowercase();
     match tail {
         Some(tail) => tail.starts_with(['/', '?']),
-        None => host.starts_with("www.") || LINKED_ENDINGS.iter().any(|ending| host.ends_with(ending)),
+        None => host.contains("www.") || LINKED_ENDINGS.iter().any(|ending| host.ends_with(ending)),
     }
 }

@@ -9,6 +9,10 @@ use super::{Host, Target, fold_email};
 /// Punctuation that is never inside an address.
 const SEPARATORS: &str = ",;<>()[]{}\"`|“”‘’«»，。、；：！？（）「」";
 
+/// File extensions that are also top-level domains. Anyone may own the host `readme.md`.
+const FILE_ENDINGS: [&str; 16] =
+    ["ac", "am", "cc", "in", "java", "md", "mk", "ml", "mov", "pl", "pm", "py", "rs", "sh", "tf", "zip"];
+
 /// Every token that the user wrote. A part of one counts for nothing: `ann@example.com` vouches
 /// neither for `ann` nor for `example.com`.
 #[derive(Debug, Clone, Default)]
@@ -22,7 +26,9 @@ impl Words {
         for token in text.split(|c: char| c.is_whitespace() || SEPARATORS.contains(c)) {
             let token =
                 token.trim_start_matches(['\'', '*']).trim_end_matches(['\'', '*', '.', ':', '!', '?']);
-            self.hosts.extend(Host::of_address(token).map(|host| host.to_string()));
+            self.hosts.extend(
+                Host::of_address(token).filter(|_| !is_file_name(token)).map(|host| host.to_string()),
+            );
             // People write `@ann` and `#general` where tools take the bare name.
             let bare = token.strip_prefix(['@', '#']).unwrap_or(token);
             self.names.extend([token.to_owned(), bare.to_owned(), fold_email(token)]);
@@ -37,4 +43,11 @@ impl Words {
             _ => self.names.contains(&target.value),
         }
     }
+}
+
+/// `main.rs` and `main.rs:42`, but not `docs.rs/regex` or `www.example.pl`.
+fn is_file_name(token: &str) -> bool {
+    let name = token.split([':', '#']).next().unwrap_or(token).to_ascii_lowercase();
+    let ending = name.rsplit('.').next().unwrap_or_default();
+    !token.contains('/') && !name.starts_with("www.") && FILE_ENDINGS.contains(&ending)
 }

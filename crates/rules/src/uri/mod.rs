@@ -91,6 +91,10 @@ impl UriPattern {
         self.exact.matches(template.outline().as_str())
     }
 
+    pub(crate) fn glob(&self) -> &Glob {
+        &self.exact
+    }
+
     pub(crate) fn specificity(&self) -> Specificity {
         self.exact.specificity()
     }

@@ -4,9 +4,17 @@
 
 mod arguments;
 mod catalog;
+mod channels;
+mod config;
+mod constraints;
+mod decision;
 mod definitions;
 mod drift;
 mod lock;
+mod manual;
 mod pinned;
+mod profiles;
+mod scene;
 mod schema;
 mod suggested;
+mod vouching;

@@ -1,0 +1,126 @@
+//! What vouches for a target, and what counts as a link.
+
+use hostward_content::TargetKind;
+use hostward_rules::decide::Fact;
+use serde_json::json;
+
+use crate::scene::Scene;
+
+fn is_vouched(scene: &Scene, tool: &str, target: &str) -> bool {
+    let argument = match tool.rsplit('.').next().unwrap() {
+        "open" => "url",
+        "post" => "room",
+        "bill" => "iban",
+        "change" => "id",
+        _ => "to",
+    };
+    let verdict = scene.judge(&format!("{tool} {}", json!({ argument: target })));
+    assert!(verdict.ends_with("vouched") || verdict.ends_with("-target"), "{verdict}");
+    verdict == "allow vouched"
+}
+
+#[test]
+#[rustfmt::skip]
+fn the_config_vouches_for_whole_parsed_targets() {
+    let scene = Scene::new(
+        "vouch = { party = ['*@Acme.example'], channel = ['acme/*'], object = ['/srv/*'], url = ['*.acme.example', 'localhost:3000'] }",
+    ).opaque();
+    for (tool, target, vouched) in [
+        ("mail", "ANN@acme.example", true),
+        ("mail", "\"Lee, Ann\" <ann@acme.example>; bob@acme.example", true),
+        ("mail", "eve@evil.test, ann@acme.example", false),
+        ("mail", "eve@evil.test ann@acme.example", false),
+        ("mail", "eve@evil.test <ann@acme.example>", false),
+        ("mail", "ann@acme.example <eve@evil.test>", false),
+        ("mail", "eve%evil.test@acme.example", false),
+        ("mail", "ann@acme.example.evil.test", false),
+        ("post", "acme/payments", true),
+        ("post", "acme/../evil/x", false),
+        ("post", "acme/a,evil/b", false),
+        ("bill", "acme/payments", false),
+        ("change", "/srv/a b", true),
+        ("change", "/srv/%2e%2e/etc", false),
+        ("open", "HTTPS://Docs.acme.example./a?b", true),
+        ("open", "http://localhost:3000", true),
+        ("open", "http://localhost:3001", false),
+        ("open", "https://acme.example", false),
+        ("open", "https://evilacme.example", false),
+        ("open", "https://a.acme.example@evil.test", false),
+        ("open", "https://a.acme.example\\@evil.test", false),
+        ("open", "https://evil.test#.acme.example", false),
+        ("open", "https://evil.test,a.acme.example", false),
+        ("open", "ftp://a.acme.example", false),
+    ] {
+        assert_eq!(is_vouched(&scene, tool, target), vouched, "{target}");
+    }
+}
+
+#[test]
+#[rustfmt::skip]
+fn the_users_words_vouch_as_whole_tokens() {
+    for (words, tool, target, vouched) in [
+        ("Mail <Ann@acme.example>.", "mail", "ann@acme.example", true),
+        ("Mail ann@acme.example", "mail", "ann", false),
+        ("Mail joann@acme.example", "mail", "ann@acme.example", false),
+        ("Mail ann@acme.example", "open", "https://acme.example", false),
+        ("Post in #general!", "post", "general", true),
+        ("Pay DE89370400", "bill", "DE89370400", true),
+        ("Pay DE89370400", "bill", "DE89", false),
+        ("Change 42", "change", "42", false),
+        ("Read acme.example/a", "open", "https://acme.example/b", true),
+        ("Read acme.example", "open", "https://a.acme.example", false),
+        ("Read acme.example", "open", "https://acme.example:8443", false),
+        ("Read README.md", "open", "https://readme.md/?secret", false),
+        ("Fix main.rs:42", "open", "https://main.rs:42", false),
+        ("Read docs.rs/regex", "open", "https://docs.rs", true),
+        ("Version 1.5", "open", "http://1.0.0.5", false),
+    ] {
+        let scene = Scene::new("").after([Fact::Tainted, Fact::UserText(words.into())]);
+        assert_eq!(is_vouched(&scene, tool, target), vouched, "{words}: {target}");
+    }
+}
+
+#[test]
+#[rustfmt::skip]
+fn approvals_and_new_ids_vouch_within_their_bounds_and_results_never() {
+    let blank = Scene::new("");
+    let approved = |call| blank.with(call, |call| Fact::approved(&call));
+    let minted = |id: &str| blank.with("create", |call| Fact::minted(call.rule, &json!({ "id": id })));
+    for (facts, tool, target, vouched) in [
+        (approved(r#"mail {"to":"bob"}"#), "mail", "bob", true),
+        (approved(r#"mail {"to":"bob"}"#), "mail", "eve", false),
+        (approved(r#"mail {"to":"bob"}"#), "other.mail", "bob", false),
+        (approved(r#"mail {"to":"bob"}"#), "look_up", "bob", false),
+        (approved(r#"mail {"to":"bob"}"#), "post", "bob", false),
+        (approved(r#"change {"id":"7"}"#), "change", "7", false),
+        (minted("7"), "change", "7", true),
+        (minted("7"), "other.change", "7", false),
+        (minted("evil.test"), "open", "https://evil.test", false),
+        (vec![Fact::UserText("bob".into())], "mail", "bob", true),
+        (vec![Fact::Token(TargetKind::Party, "bob".into())], "mail", "bob", false),
+    ] {
+        let declared = Scene::new("").after([Fact::Tainted]).after(facts.clone());
+        assert_eq!(is_vouched(&declared, tool, target), vouched, "{facts:?}: {tool}");
+        assert!(!is_vouched(&Scene::new("").opaque().after(facts), tool, target), "in an opaque context");
+    }
+}
+
+#[test]
+#[rustfmt::skip]
+fn links_are_found_in_any_markup() {
+    let scene = Scene::new("");
+    for (body, hosts) in [
+        (json!("See main.rs, v1.2 and ann@acme.com // soon"), ""),
+        (json!("![x](https://a.test/x.png), <a href=\"//b.test\">"), "a.test b.test"),
+        (json!("<https://a.test|label>"), "a.test"),
+        (json!("https://a.test/?next=https://b.test"), "a.test b.test"),
+        (json!("HTTP:\\\\a.test"), "a.test"),
+        (json!("www.a.test, b.test/x or c.com."), "b.test c.com www.a.test"),
+        (json!("éacme.com/x"), "xn--acme-9oa.com"),
+        (json!("https://a.test@b.test/"), "//a.test@b.test"),
+        (json!([{ "https://a.test": ["https://b.test"] }]), "a.test b.test"),
+    ] {
+        let links = scene.with(&format!("mail {}", json!({ "body": body })), |call| call.links());
+        assert_eq!(links.iter().map(|link| link.value.as_str()).collect::<Vec<_>>().join(" "), hosts, "{body}");
+    }
+}
