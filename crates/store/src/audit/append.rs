@@ -2,6 +2,7 @@ use std::borrow::Cow;
 use std::mem::{swap, take};
 
 use super::chain::{Ends, Link, Point, WIDTH};
+use super::upstreams::Upstreams;
 use super::{Record, Verdict, usage};
 use crate::ids::random;
 use crate::sql::{Tx, json};
@@ -35,6 +36,7 @@ pub(crate) fn append(tx: &mut Tx<'_>, records: &mut [(Time, Record)], progress: 
 fn extend(tx: &mut Tx<'_>, records: &mut [(Time, Record)]) -> Result<Point> {
     let bodies = records.iter_mut().map(|(_, record)| body(record)).collect::<Result<Vec<_>>>()?;
     let mut ends = ends_to_extend(tx)?;
+    let upstreams = Upstreams::save(tx, records, ends.last.seq.saturating_add(records.len() as i64))?;
     let mut links = Vec::with_capacity(records.len());
     for ((at, record), body) in records.iter().zip(&bodies) {
         let Record { call, principal, context, server, name, .. } = record;
@@ -43,6 +45,8 @@ fn extend(tx: &mut Tx<'_>, records: &mut [(Time, Record)]) -> Result<Point> {
             seq: ends.last.seq.saturating_add(1),
             at: at.micros(),
             texts: [call, principal, context, server, name, verdict, status, body].map(Cow::<str>::Borrowed),
+            upstream: Cow::Borrowed(upstreams.hash_of(record)),
+            description: None,
             previous: take(&mut ends.last.hash),
             hash: Vec::new(),
         };
@@ -58,7 +62,9 @@ fn extend(tx: &mut Tx<'_>, records: &mut [(Time, Record)]) -> Result<Point> {
         }
         links.push(link);
     }
-    tx.driver.insert("audit", WIDTH, &links.iter().flat_map(Link::params).collect::<Vec<_>>())?;
+    let mut values = Vec::with_capacity(links.len() * WIDTH);
+    links.iter().flat_map(Link::params).for_each(|value| values.push(value));
+    tx.driver.insert("audit", WIDTH, &values)?;
     ends.save(tx)?;
     usage::add(tx, records)?;
     Ok(ends.last)
@@ -76,7 +82,7 @@ fn ends_to_extend(tx: &mut Tx<'_>) -> Result<Ends> {
     })
 }
 
-/// The record as JSON, less its payloads and the texts that have columns of their own.
+/// The record as JSON, less its payloads and what has a column of its own.
 fn body(record: &mut Record) -> Result<String> {
     let mut aside = Record::default();
     swap_columns(record, &mut aside);
@@ -91,6 +97,7 @@ fn swap_columns(a: &mut Record, b: &mut Record) {
     swap(&mut a.context, &mut b.context);
     swap(&mut a.server, &mut b.server);
     swap(&mut a.name, &mut b.name);
+    swap(&mut a.upstream, &mut b.upstream);
     swap(&mut a.verdict, &mut b.verdict);
     swap(&mut a.payloads, &mut b.payloads);
 }

@@ -2,18 +2,24 @@
 
 use std::borrow::Cow;
 
+use super::upstreams;
 use crate::sql::{Param, Row, Tx};
-use crate::{Keys, Result, Time};
+use crate::{Digest, Keys, Result, Time};
 
 /// HMAC-SHA-256 cut to 128 bits, which halves what each row spends on its two hashes.
 const HASH_BYTES: usize = 16;
 /// Rows read per transaction by a long job, so that calls are served in between.
 pub(super) const PAGE: usize = 1000;
-pub(super) const COLUMNS: &str =
-    "seq, at, call_id, principal, context, server, name, verdict, status, body, previous, hash";
-pub(super) const WIDTH: usize = 12;
+/// The table's columns, then the description that `upstream` stands for.
+pub(super) const COLUMNS: &str = "seq, at, call_id, principal, context, server, name, verdict, status, body,
+    upstream, previous, hash, (SELECT description FROM audit_upstreams WHERE digest = upstream)";
+pub(super) const WIDTH: usize = 13;
 
 pub(super) type Hash = Vec<u8>;
+
+pub(super) fn short(digest: Digest) -> Hash {
+    digest.0[..HASH_BYTES].to_vec()
+}
 
 /// A row of the chain. Its hash covers every other column.
 pub(super) struct Link<'a> {
@@ -21,8 +27,11 @@ pub(super) struct Link<'a> {
     pub(super) at: i64,
     /// From `call_id` to `body`, in the table's order.
     pub(super) texts: [Cow<'a, str>; 8],
+    pub(super) upstream: Cow<'a, [u8]>,
     pub(super) previous: Hash,
     pub(super) hash: Hash,
+    /// The text behind `upstream`, in a row that was read.
+    pub(super) description: Option<String>,
 }
 
 impl Link<'_> {
@@ -32,27 +41,37 @@ impl Link<'_> {
         for text in &mut texts {
             *text = Cow::Owned(row.take()?);
         }
-        Ok(Link { seq, at, texts, previous: row.take()?, hash: row.take()? })
+        let upstream = Cow::Owned(row.take()?);
+        Ok(Link {
+            seq,
+            at,
+            texts,
+            upstream,
+            previous: row.take()?,
+            hash: row.take()?,
+            description: row.take()?,
+        })
     }
 
     pub(super) fn params(&self) -> impl Iterator<Item = Param<'_>> {
         let texts = self.texts.iter().map(|text| Param::Text(text));
-        let hashes = [Param::Bytes(&self.previous), Param::Bytes(&self.hash)];
+        let hashes = [&*self.upstream, &self.previous, &self.hash].map(Param::Bytes);
         [Param::Int(self.seq), Param::Int(self.at)].into_iter().chain(texts).chain(hashes)
     }
 
     pub(super) fn expected_hash(&self, keys: &Keys) -> Hash {
         let (seq, at) = (self.seq.to_be_bytes(), self.at.to_be_bytes());
         let mut parts: [&[u8]; WIDTH - 1] = [&[]; WIDTH - 1];
-        parts[..3].copy_from_slice(&[&seq, &at, &self.previous]);
-        for (part, text) in parts[3..].iter_mut().zip(&self.texts) {
+        parts[..4].copy_from_slice(&[&seq, &at, &self.previous, &self.upstream]);
+        for (part, text) in parts[4..].iter_mut().zip(&self.texts) {
             *part = text.as_bytes();
         }
-        keys.internal.hash("audit row 1", &parts).0[..HASH_BYTES].to_vec()
+        short(keys.internal.hash("audit row 1", &parts))
     }
 
     pub(super) fn is_authentic(&self, keys: &Keys) -> bool {
-        self.hash == self.expected_hash(keys)
+        let described = self.description.as_ref().map(|text| upstreams::hash(keys, text));
+        self.hash == self.expected_hash(keys) && *self.upstream == described.unwrap_or_default()
     }
 }
 
@@ -116,6 +135,7 @@ pub(crate) fn prune(tx: &mut Tx<'_>, cutoff: Time) -> Result<u64> {
     let Some(link) = authentic.take_while(|link| link.at < cutoff.micros()).last() else { return Ok(0) };
     ends.pruned = Point { seq: link.seq, hash: link.hash };
     ends.save(tx)?;
+    tx.execute("DELETE FROM audit_upstreams WHERE last_seq <= ?1", &[&link.seq])?;
     tx.execute("DELETE FROM audit_payloads WHERE seq <= ?1", &[&link.seq])?;
     tx.execute("DELETE FROM audit WHERE seq <= ?1", &[&link.seq])
 }

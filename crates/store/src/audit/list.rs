@@ -154,9 +154,20 @@ fn entries(tx: &mut Tx<'_>, condition: &str, params: &[&dyn ToParam], payloads: 
         tx.rows(&format!("SELECT {COLUMNS} FROM audit WHERE {condition}"), params, |_, row| Link::read(row))?;
     let entry = |link: Link<'_>| {
         let [call, principal, context, server, name, verdict, _, body] = link.texts.map(Cow::into_owned);
-        let rest = serde_json::from_str(&body).map_err(|_| Error::Damaged("audit record"))?;
-        let mut record =
-            Record { call, principal, context, server, name, verdict: verdict.parse().ok(), ..rest };
+        let damaged = |_| Error::Damaged("audit record");
+        let rest = serde_json::from_str(&body).map_err(damaged)?;
+        let upstream =
+            link.description.map(|text| serde_json::from_str(&text)).transpose().map_err(damaged)?;
+        let mut record = Record {
+            call,
+            principal,
+            context,
+            server,
+            name,
+            upstream,
+            verdict: verdict.parse().ok(),
+            ..rest
+        };
         let sql = "SELECT sealed FROM audit_payloads WHERE seq = ?1 AND expires > ?2";
         if payloads && let Some(sealed) = tx.value::<Vec<u8>>(sql, &[&link.seq, &{ tx.now }])? {
             record.payloads = Some(tx.unseal(PAYLOADS, &[&link.hash], &sealed)?);

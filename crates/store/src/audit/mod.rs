@@ -4,6 +4,7 @@ mod append;
 mod chain;
 mod list;
 mod record;
+mod upstreams;
 mod usage;
 mod verify;
 

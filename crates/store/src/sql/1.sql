@@ -109,10 +109,17 @@ CREATE TABLE audit (
     verdict TEXT NOT NULL,
     status TEXT NOT NULL,
     body TEXT NOT NULL,
+    upstream BYTEA NOT NULL,
     previous BYTEA NOT NULL,
     hash BYTEA NOT NULL
 );
 CREATE INDEX audit_call ON audit (call_id);
+
+CREATE TABLE audit_upstreams (
+    digest BYTEA PRIMARY KEY,
+    description TEXT NOT NULL,
+    last_seq BIGINT NOT NULL
+);
 
 -- One row: both ends of the chain, authenticated together.
 CREATE TABLE audit_ends (

@@ -16,6 +16,8 @@ pub(crate) use value::{Cell, FromCell, Param, Row, ToParam};
 use crate::Result;
 use crate::store::Shared;
 
+const MAX_ROWS_PER_INSERT: usize = 32;
+
 /// What a transaction needs, weakest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Access {
@@ -39,8 +41,21 @@ pub(crate) trait Driver {
     /// Returns the number of rows changed.
     fn execute(&mut self, sql: &str, params: &[Param<'_>]) -> Result<u64>;
     fn query(&mut self, sql: &str, params: &[Param<'_>]) -> Result<Vec<Row>>;
-    /// Inserts a row for every `width` values, in the way that is fastest for this database.
-    fn insert(&mut self, table: &str, width: usize, values: &[Param<'_>]) -> Result<()>;
+
+    /// Inserts a row for every `width` values. Powers of two keep the statements few, both run and prepared.
+    fn insert(&mut self, table: &str, width: usize, mut values: &[Param<'_>]) -> Result<()> {
+        let mut sql = (0, String::new());
+        while let Some(power) = (values.len() / width).min(MAX_ROWS_PER_INSERT).checked_ilog2() {
+            let rows = 1 << power;
+            if sql.0 != rows {
+                sql = (rows, insert_statement(table, width, rows));
+            }
+            let (now, later) = values.split_at(width * rows);
+            self.execute(&sql.1, now)?;
+            values = later;
+        }
+        Ok(())
+    }
 }
 
 /// Opens the database and brings its tables up to date.

@@ -1,7 +1,7 @@
 use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{Connection, ErrorCode, ToSql, params_from_iter};
 
-use super::{Access, Cell, Driver, Param, Row, insert_statement};
+use super::{Access, Cell, Driver, Param, Row};
 use crate::{Error, Options, Result, files};
 
 pub(super) struct Sqlite {
@@ -52,7 +52,8 @@ impl Driver for Sqlite {
     }
 
     fn has_table(&mut self, name: &str) -> Result<bool> {
-        Ok(self.connection.table_exists(None::<&str>, name)?)
+        // `table_exists` answers from a cached schema, which misses another process's migration.
+        Ok(!self.query("SELECT 1 FROM sqlite_schema WHERE name = ?1", &[Param::Text(name)])?.is_empty())
     }
 
     fn define(&mut self, script: &str) -> Result<()> {
@@ -72,14 +73,6 @@ impl Driver for Sqlite {
             (0..width).map(|column| row.get_ref(column).map(cell)).collect::<Result<_, _>>().map(Row::new)
         })?;
         Ok(rows.collect::<Result<_, _>>()?)
-    }
-
-    fn insert(&mut self, table: &str, width: usize, values: &[Param<'_>]) -> Result<()> {
-        let mut statement = self.connection.prepare_cached(&insert_statement(table, width, 1))?;
-        for row in values.chunks(width) {
-            statement.execute(params_from_iter(row))?;
-        }
-        Ok(())
     }
 }
 
@@ -115,5 +108,35 @@ impl From<rusqlite::Error> for Error {
             }
             _ => Self::Database(error.to_string()),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::{Begin, ContextKey, Error, Options, Store, Write};
+
+    /// SQLite reports its page limit with the same code as a full disk.
+    #[tokio::test]
+    async fn a_full_disk_refuses_writes_until_there_is_room() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::open(Options::new(folder.path())).unwrap();
+        let limit =
+            |pages: u32| store.read(move |tx| tx.count(&format!("PRAGMA max_page_count = {pages}"), &[]));
+        let write = |tool: &str| Write {
+            context: ContextKey::new("ada", "chat"),
+            call: String::new(),
+            server: "forge".into(),
+            tool: tool.into(),
+            identity: store.keys().hash("test", &[]),
+            arguments: Some("x".repeat(20_000)),
+            idempotent: false,
+            consent: None,
+        };
+        limit(1).await.unwrap();
+        let (a, b) = tokio::join!(store.begin(write("a")), store.begin(write("b")));
+        assert_eq!((a.unwrap_err(), b.unwrap_err()), (Error::DiskFull, Error::DiskFull));
+        assert_eq!(store.operations(9).await.unwrap(), []);
+        limit(10_000).await.unwrap();
+        assert!(matches!(store.begin(write("a")).await, Ok(Begin::Started(_))));
     }
 }

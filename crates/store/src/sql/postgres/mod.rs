@@ -10,7 +10,7 @@ use tokio_postgres::Statement;
 use tokio_postgres::types::ToSql;
 
 use self::connection::Connection;
-use super::{Access, Driver, Param, Row, insert_statement};
+use super::{Access, Driver, Param, Row};
 use crate::{Error, Options, Result};
 
 /// Each statement after the lock sees every earlier commit, whatever the server's default isolation is.
@@ -18,7 +18,6 @@ use crate::{Error, Options, Result};
 const BEGIN_WRITE: &str =
     "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(x'686f737477617264'::bigint)";
 const BEGIN_READ: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
-const MAX_ROWS_PER_INSERT: usize = 256;
 
 pub(super) struct Postgres {
     connection: Connection,
@@ -84,15 +83,5 @@ impl Driver for Postgres {
         let rows = self.connection.wait(self.connection.client.query(&statement, &params))?;
         let cells = rows.iter().map(|row| (0..row.len()).map(|column| row.try_get(column)).collect());
         cells.map(|cells: Result<_, _>| cells.map(Row::new).map_err(|_| Error::Damaged("database"))).collect()
-    }
-
-    fn insert(&mut self, table: &str, width: usize, mut values: &[Param<'_>]) -> Result<()> {
-        // Powers of two keep the round trips few, and the prepared statements too.
-        while let Some(power) = (values.len() / width).min(MAX_ROWS_PER_INSERT).checked_ilog2() {
-            let (now, later) = values.split_at(width << power);
-            self.execute(&insert_statement(table, width, 1 << power), now)?;
-            values = later;
-        }
-        Ok(())
     }
 }

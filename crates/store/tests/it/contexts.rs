@@ -1,0 +1,114 @@
+use hostward_store::*;
+
+use crate::db::{DAY, Db, MINUTE};
+use crate::samples::*;
+
+on_both!(
+    taint_is_shared_and_ends_only_by_reset,
+    handles_belong_to_their_context_and_expire,
+    limits_fail_closed,
+    a_saved_conversation_keeps_its_context,
+    conversations_are_listed_newest_first,
+    notices_are_counted_and_bounded,
+);
+
+fn handle(id: &str) -> Handle {
+    Handle { id: id.into(), text: "text".into(), tainted: true, page_bytes: 9, ..Handle::default() }
+}
+
+fn exposure() -> Learned {
+    Learned { taint: true, secret: Some("vault".into()), facts: vec!["fact".into()], ..Learned::default() }
+}
+
+async fn taint_is_shared_and_ends_only_by_reset(db: Db) {
+    let (store, other) = (db.open(), db.open());
+    assert!(store.open_context(&ContextKey::new("ada", "unknown"), false).await.unwrap().tainted);
+    let clean = store.open_context(&context(), true).await.unwrap();
+    assert!(!clean.tainted);
+    store.learn(&context(), exposure()).await.unwrap();
+    let exposed =
+        Context { tainted: true, secrets: vec!["vault".into()], facts: vec!["fact".into()], grants: vec![] };
+    assert_eq!(other.open_context(&context(), true).await.unwrap(), exposed);
+    assert_eq!(other.contexts(1).await.unwrap()[0].facts, 1);
+
+    let consent = approved(&store, "7").await;
+    assert!(other.reset_context(&context()).await.unwrap());
+    assert_eq!(store.open_context(&context(), false).await.unwrap(), clean);
+    assert!(!store.spend(consent).await.unwrap());
+    assert!(db.open_after(31 * DAY).open_context(&context(), false).await.unwrap().tainted);
+}
+
+async fn handles_belong_to_their_context_and_expire(db: Db) {
+    let (store, other) = (db.open(), db.open());
+    let (key, stranger) = (digest(&store, "head"), ContextKey::new("eve", "chat"));
+    let observations = ["old", "new"].map(|value| Observation { key, value: value.into() }).into();
+    let learned =
+        Learned { handles: vec![handle("h")], observations, ttl: Some(MINUTE), ..Learned::default() };
+    store.learn(&context(), learned).await.unwrap();
+    store.open_context(&stranger, true).await.unwrap();
+    assert_eq!(other.handle(&context(), "h").await.unwrap(), Some(handle("h")));
+    assert_eq!(other.observation(&context(), key).await.unwrap().as_deref(), Some("new"));
+    assert_eq!(other.handle(&stranger, "h").await.unwrap(), None);
+    let later = db.open_after(MINUTE);
+    assert_eq!(later.handle(&context(), "h").await.unwrap(), None);
+    assert_eq!(later.sweep(None).await.unwrap(), Swept { records: 0, others: 2 });
+}
+
+async fn limits_fail_closed(db: Db) {
+    let store = db.open_with(|options| (options.max_handles, options.max_facts) = (1, 1));
+    store.open_context(&context(), true).await.unwrap();
+    let handles = Learned { handles: vec![handle("a"), handle("b")], ..Learned::default() };
+    assert_eq!(store.learn(&context(), handles).await, Err(Error::Limit { name: "max_handles", limit: 1 }));
+    assert_eq!(store.handle(&context(), "a").await.unwrap(), None);
+    store
+        .learn(&context(), Learned { facts: vec!["a".into(), "b".into()], ..Learned::default() })
+        .await
+        .unwrap();
+    assert!(store.open_context(&context(), true).await.unwrap().tainted);
+}
+
+async fn a_saved_conversation_keeps_its_context(db: Db) {
+    let store = db.open();
+    for (id, saved_first) in [("a", true), ("b", false)] {
+        let key = ContextKey::new("ada", id);
+        if saved_first {
+            store.save_conversation(&key, "hello".into()).await.unwrap();
+        }
+        assert!(!store.open_context(&key, true).await.unwrap().tainted);
+        store.learn(&key, exposure()).await.unwrap();
+        if !saved_first {
+            store.save_conversation(&key, "hello".into()).await.unwrap();
+        }
+        let later = db.open_after(400 * DAY);
+        later.sweep(Some(DAY)).await.unwrap();
+        let Context { tainted, secrets, .. } = later.open_context(&key, true).await.unwrap();
+        assert_eq!((tainted, secrets), (true, vec!["vault".to_owned()]));
+        assert!(later.delete_conversation(&key).await.unwrap());
+        assert_eq!(db.open_after(431 * DAY).contexts(9).await.unwrap(), []);
+    }
+}
+
+async fn conversations_are_listed_newest_first(db: Db) {
+    for (minute, (principal, id)) in (0..).zip([("ada", "b"), ("ada", "a"), ("ada", "b"), ("eve", "c")]) {
+        let key = ContextKey::new(principal, id);
+        db.open_after(minute * MINUTE).save_conversation(&key, format!("{id}{minute}")).await.unwrap();
+    }
+    let store = db.open();
+    let listed = store.conversations("ada", 9).await.unwrap();
+    assert_eq!(listed.iter().map(|saved| &saved.text).collect::<Vec<_>>(), ["b2", "a1"]);
+    assert_eq!(store.conversation(&listed[1].key).await.unwrap().as_ref(), Some(&listed[1]));
+    assert_eq!(store.conversation(&ContextKey::new("eve", "a")).await.unwrap(), None);
+}
+
+async fn notices_are_counted_and_bounded(db: Db) {
+    let store = db.open();
+    for host in 0..25 {
+        store.notice("forge", NoticeKind::BlockedHost, &format!("{host}.example")).await.unwrap();
+    }
+    for _ in 0..2 {
+        store.notice("forge", NoticeKind::Drift, "get_pr").await.unwrap();
+    }
+    assert_eq!(store.notices("forge").await.unwrap().len(), 21);
+    store.clear_notices("forge", NoticeKind::BlockedHost).await.unwrap();
+    assert!(matches!(store.notices("forge").await.unwrap()[..], [Notice { count: 2, .. }]));
+}

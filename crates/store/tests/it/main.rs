@@ -1,0 +1,36 @@
+//! One suite, run on SQLite and on PostgreSQL.
+#![cfg(unix)]
+#![expect(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
+
+/// Runs each of these `async fn(Db)` on a fresh database of both kinds.
+macro_rules! on_both {
+    ($($name:ident),+ $(,)?) => {
+        mod sqlite {$(
+            #[tokio::test]
+            async fn $name() {
+                $crate::processes::child().await;
+                super::$name($crate::db::Db::sqlite()).await;
+            }
+        )+}
+        mod postgres {$(
+            #[tokio::test]
+            #[ignore = "needs PostgreSQL"]
+            async fn $name() {
+                $crate::processes::child().await;
+                super::$name($crate::db::Db::postgres().await).await;
+            }
+        )+}
+    };
+}
+
+mod approvals;
+mod audit;
+mod cluster;
+mod contexts;
+mod credentials;
+mod db;
+mod failures;
+mod journal;
+mod outages;
+mod processes;
+mod samples;
