@@ -6,6 +6,7 @@
 #![allow(dead_code, unused_imports, reason = "the shared helpers precede the tests that use them")]
 
 mod home;
+mod mcp;
 mod process;
 
 use std::path::PathBuf;
@@ -13,6 +14,7 @@ use std::time::{Duration, Instant};
 use std::{env, thread};
 
 pub(crate) use self::home::Home;
+pub(crate) use self::mcp::{Client, Mcp, http, serve_http, text};
 pub(crate) use self::process::{Output, Running};
 
 /// How long anything may take on a machine under heavy load.
