@@ -9,6 +9,11 @@ pub fn random_id() -> String {
     hex::encode(random::<16>())
 }
 
+/// 128 unguessable bits.
+pub fn random_bytes() -> [u8; 16] {
+    random()
+}
+
 /// An id for a call's audit record. Ids sort by time, so that the index on them only grows at its end.
 /// They are unique but guessable, and making one needs no system call.
 pub fn call_id() -> String {

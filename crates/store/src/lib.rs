@@ -38,7 +38,7 @@ pub use conversations::Conversation;
 pub use credentials::{CredentialKey, CredentialLease};
 pub use error::{Error, Result};
 pub use grants::{Grant, NewGrant};
-pub use ids::{call_id, random_id};
+pub use ids::{call_id, random_bytes, random_id};
 pub use keys::{Digest, Keys, Sealer};
 pub use notices::{Notice, NoticeKind};
 pub use operations::{Begin, Operation, OperationState, Outcome, Prior, Reply, Started, Write};

@@ -17,6 +17,11 @@ pub struct Secrets {
 }
 
 impl Secrets {
+    /// The file that holds the secrets of a state folder.
+    pub fn path(folder: &Path) -> PathBuf {
+        folder.join(FILE)
+    }
+
     /// The secrets of a state folder.
     pub fn open(folder: &Path) -> Result<Self> {
         Ok(Self { folder: folder.to_owned(), keys: Keys::load(folder)? })

@@ -67,6 +67,12 @@ impl Config {
         read::config(text, path, home)
     }
 
+    /// Every value that may hold a reference, but for those of disabled servers.
+    pub fn interpolated(&self) -> impl Iterator<Item = &Interpolated> {
+        let launches = self.enabled_servers().flat_map(|server| server.launch.values());
+        launches.chain(self.clients.values().map(|client| &client.token))
+    }
+
     /// The servers that are in service, in name order.
     pub fn enabled_servers(&self) -> impl Iterator<Item = &Arc<Server>> {
         self.servers.values().filter(|server| server.enabled)

@@ -1,0 +1,103 @@
+//! What the host must know again when a call comes back with answers. A client carries it sealed.
+
+use std::time::{Instant, SystemTime};
+
+use hostward_store::Approved;
+use hostward_wire::json::{self, Object, Raw};
+use serde::{Deserialize, Serialize};
+
+use super::{Flow, Stop, Trail};
+use crate::memory::Memory;
+use crate::{Answer, Caller, Host, Request, Snapshot};
+
+/// The format's version is part of the seal's purpose, so another version's state does not open.
+const PURPOSE: &str = "request-state/1";
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Continuation {
+    pub(super) call: String,
+    expires: SystemTime,
+    /// How many times the server has asked.
+    pub(super) rounds: u32,
+    pub(super) waiting: Waiting,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Waiting {
+    /// For a person. Only the response under `nonce` is read as their answer.
+    Approval { id: String, nonce: String, asked: SystemTime },
+    /// For answers to a server's questions. The call has been sent, and nothing in them approves anything.
+    Server(Box<Round>),
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Round {
+    /// The key that each question was passed on under, and the server's own for it.
+    pub(super) keys: Vec<(String, String)>,
+    pub(super) state: Option<String>,
+    /// The exchange of a legacy server, which is still waiting in this process.
+    pub(super) parked: Option<String>,
+    /// A write's entry in the journal, with the round at which it is suspended.
+    pub(super) operation: Option<(String, u32)>,
+    /// Makes the round of an approved read single-use, as the journal does for a write.
+    pub(super) ticket: Option<String>,
+    pub(super) approval: Option<Box<Approved>>,
+    /// The `bind` arguments that it was sent with.
+    pub(super) bound: Object,
+}
+
+/// What a round begins with.
+#[derive(Default)]
+pub(super) struct Resumed {
+    pub(super) continuation: Option<Box<Continuation>>,
+    pub(super) responses: Option<Object>,
+    pub(super) answer: Answer,
+    /// When the caller's request began to wait for a person, if that was before this round.
+    pub(super) waiting_since: Option<Instant>,
+}
+
+impl Resumed {
+    pub(super) fn waiting(&self) -> Option<&Waiting> {
+        self.continuation.as_ref().map(|continuation| &continuation.waiting)
+    }
+
+    /// Responses that came with no continuation. A server that needs no state may expect them.
+    pub(super) fn unprompted_responses(&self) -> Option<Raw> {
+        self.responses.as_ref().filter(|_| self.continuation.is_none()).map(json::raw)
+    }
+}
+
+impl Continuation {
+    pub(super) fn new(trail: &Trail, snapshot: &Snapshot, waiting: Waiting) -> Box<Self> {
+        let expires = SystemTime::now() + snapshot.config.approvals.expires;
+        Box::new(Self { call: trail.call().to_owned(), expires, rounds: trail.record.input_rounds, waiting })
+    }
+
+    pub(super) fn seal(&self, host: &Host, bound_to: &[String; 5]) -> String {
+        let associated = bound_to.each_ref().map(String::as_bytes);
+        host.store().keys().sealer().seal(PURPOSE, &associated, json::raw(self).get().as_bytes())
+    }
+
+    pub(super) fn open(host: &Host, bound_to: &[String; 5], sealed: &str) -> Flow<Box<Self>> {
+        let opened =
+            host.store().keys().sealer().open(PURPOSE, &bound_to.each_ref().map(String::as_bytes), sealed);
+        let why = match opened.and_then(|plain| serde_json::from_slice::<Box<Self>>(&plain).ok()) {
+            Some(continuation) if SystemTime::now() < continuation.expires => return Ok(continuation),
+            Some(_) => "has expired",
+            None => "was altered, or belongs to another request or caller",
+        };
+        Err(Stop::invalid(
+            "request-state",
+            format!("The requestState {why}. Make the request again without it."),
+        ))
+    }
+
+    /// A seal opens only for the same principal, context and request.
+    pub(super) fn bound_to(caller: &Caller, request: &Request) -> [String; 5] {
+        let arguments = request.arguments().map_or("{}", |raw| raw.get());
+        let arguments =
+            json::parse(arguments).map_or_else(|_| arguments.to_owned(), |value| json::canonical(&value));
+        let (principal, context) = (caller.principal.name.clone(), Memory::id(caller).to_owned());
+        [principal, context, request.method().to_owned(), request.name().to_owned(), arguments]
+    }
+}

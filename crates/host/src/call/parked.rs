@@ -1,0 +1,45 @@
+//! Calls to legacy servers that wait for a client's answer. They are resumed, and never sent again.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use hostward_client::Exchange;
+use parking_lot::Mutex;
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+use super::{Flow, Stop};
+use crate::Snapshot;
+
+/// Each exchange, with a guard that ends its timer.
+#[derive(Default)]
+pub(crate) struct Parked(Arc<Mutex<HashMap<String, (Exchange, DropGuard)>>>);
+
+impl Parked {
+    /// Keeps an exchange for as long as its continuation is valid, and then cancels it.
+    pub(super) fn put(&self, exchange: Exchange, snapshot: &Snapshot) -> Flow<String> {
+        let (limit, ttl) = (snapshot.config.limits.max_parked_calls, snapshot.config.approvals.expires);
+        let mut parked = self.0.lock();
+        if parked.len() >= limit {
+            return Err(Stop::failed(format!(
+                "The server asked a question, but {limit} calls are already waiting for answers, which is the \
+                 limit `max_parked_calls`."
+            )));
+        }
+        let (id, taken) = (hostward_store::random_id(), CancellationToken::new());
+        parked.insert(id.clone(), (exchange, taken.clone().drop_guard()));
+        let (all, expired) = (Arc::downgrade(&self.0), id.clone());
+        tokio::spawn(taken.run_until_cancelled_owned(async move {
+            tokio::time::sleep(ttl).await;
+            drop(all.upgrade().and_then(|all| all.lock().remove(&expired)));
+        }));
+        Ok(id)
+    }
+
+    pub(super) fn take(&self, id: &str) -> Option<Exchange> {
+        self.0.lock().remove(id).map(|(exchange, _)| exchange)
+    }
+
+    pub(crate) fn clear(&self) {
+        self.0.lock().clear();
+    }
+}

@@ -1,0 +1,78 @@
+//! `hostward__reveal`: opening a handle, a page at a time.
+
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+use hostward_content::handle::reveal_arguments;
+use hostward_content::{Admitted, Handle};
+use hostward_store::{ContextKey, Verdict};
+use hostward_wire::json;
+use parking_lot::Mutex;
+
+use super::{Flow, Step, Stop, Trail};
+use crate::memory::Memory;
+use crate::{Caller, Host, Request, Snapshot};
+
+/// How many long handles stay in memory, and for how long after they were read from the store.
+const OPEN: usize = 4;
+const OPEN_FOR: Duration = Duration::from_secs(10);
+
+/// The handles that are being paged through, so that each page does not fetch and decrypt the whole text.
+#[derive(Default)]
+pub(crate) struct OpenHandles(Mutex<VecDeque<(ContextKey, Handle, Instant)>>);
+
+impl OpenHandles {
+    fn get(&self, key: &ContextKey, id: &str) -> Option<Handle> {
+        let open = self.0.lock();
+        let found = open
+            .iter()
+            .find(|(owner, handle, at)| owner == key && handle.id == id && at.elapsed() < OPEN_FOR);
+        found.map(|(_, handle, _)| handle.clone())
+    }
+
+    fn keep(&self, key: &ContextKey, handle: &Handle) {
+        let mut open = self.0.lock();
+        open.push_front((key.clone(), handle.clone(), Instant::now()));
+        open.truncate(OPEN);
+    }
+
+    pub(crate) fn clear(&self) {
+        self.0.lock().clear();
+    }
+}
+
+impl Host {
+    pub(super) async fn reveal(
+        &self,
+        snapshot: &Snapshot,
+        caller: &Caller,
+        request: &Request,
+        trail: &mut Trail,
+    ) -> Flow<Step> {
+        self.accepting()?;
+        let arguments = request.arguments().and_then(|raw| json::parse(raw.get()).ok()).unwrap_or_default();
+        let (id, page) = reveal_arguments(&arguments).map_err(|sentence| Stop::denied("schema", sentence))?;
+        let mut memory = Memory::open(self, snapshot, caller).await?;
+        let handle = match self.0.open_handles.get(&memory.key, id) {
+            Some(handle) => handle,
+            None => {
+                let handle = memory.handle(id).await?.ok_or_else(|| {
+                    let sentence = "Refused by the rule `handle`: this handle has expired, or belongs to another \
+                                    conversation. Repeat the read that gave it.";
+                    Stop::denied("handle", sentence)
+                })?;
+                if page < handle.pages() {
+                    self.0.open_handles.keep(&memory.key, &handle);
+                }
+                handle
+            }
+        };
+        trail.record.server.clone_from(&handle.server);
+        trail.record.verdict = Some(Verdict::Allow);
+        trail.record.rule = "reveal".into();
+        let content = Admitted::reveal(&handle, page, trail.call());
+        memory.absorb(&handle.server, &content).await?;
+        trail.admitted(&content, handle.page(page).unwrap_or_default());
+        Ok(Step::Done(content.into()))
+    }
+}

@@ -1,0 +1,189 @@
+//! The two ways to take a request through its rounds: hand each question back, or put it to a [`Peer`].
+
+use std::time::Instant;
+
+use futures_util::future::BoxFuture;
+use hostward_content::Admitted;
+use hostward_store::{Approval, ApprovalState};
+use hostward_wire::json::{self, Object};
+use serde_json::Value;
+
+use super::approve::POLL;
+use super::{Continuation, Flow, Resumed, Step, Stop, Trail, Waiting};
+use crate::approval::{form, read_form};
+use crate::{Answer, Caller, Host, Reply, Request, Resume};
+
+/// The side of a caller that can be asked questions. Dropping one of its futures withdraws the question.
+pub trait Peer: Send + Sync {
+    /// Answers a `{ method, params }` of a kind that the caller's capabilities declare, with its result. An error
+    /// ends the call; it is a clause for a model to read, such as "the client refused".
+    fn answer(&self, question: Admitted) -> BoxFuture<'_, Result<Value, String>>;
+
+    /// Puts a held call to a person. It is used only if [`Caller::in_person`] is set. Other callers get a form
+    /// through [`Peer::answer`].
+    fn approve<'a>(&'a self, _held: &'a Approval) -> BoxFuture<'a, Answer> {
+        Box::pin(async { Answer::Unanswered })
+    }
+}
+
+impl Host {
+    /// One round of a request, as 2026-07-28 has it. A server's questions, and the form that asks for an approval,
+    /// come back as an `input_required` result, whose state resumes the request.
+    ///
+    /// Dropping the future cancels the request, unless it is a write that has been sent.
+    pub async fn round(&self, caller: Caller, request: &Request, resume: Resume) -> Reply {
+        let resumed = match self.unseal(&caller, request, resume) {
+            Ok(resumed) => resumed,
+            Err(stop) => return Box::pin(self.refuse(&caller, request, None, stop)).await,
+        };
+        let who =
+            Caller { conversation: caller.conversation.clone(), ..Caller::new(caller.principal.clone(), "") };
+        let (questions, continuation) = match self.step(caller, request, resumed).await {
+            Step::Done(reply) => return reply,
+            Step::Ask(questions, continuation) => (questions, continuation),
+            Step::Approve(held, continuation) => {
+                (vec![(approval_key(&continuation.waiting), form(&held.question))], continuation)
+            }
+        };
+        let state = continuation.seal(self, &Continuation::bound_to(&who, request));
+        Admitted::input_required(questions, Some(&state)).into()
+    }
+
+    /// A whole request, with every question put to `peer` on the way.
+    ///
+    /// Dropping the future cancels the request, unless it is a write that has been sent.
+    pub async fn run(&self, caller: Caller, request: &Request, peer: &dyn Peer) -> Reply {
+        let mut resumed = Resumed::default();
+        loop {
+            let (asking, continuation) = match self.step(caller.clone(), request, resumed).await {
+                Step::Done(reply) => return reply,
+                Step::Approve(held, continuation) => (Err(held), continuation),
+                Step::Ask(questions, continuation) => (Ok(questions), continuation),
+            };
+            let mut open = Unfinished { host: self, caller: &caller, continuation: Some(continuation) };
+            resumed = Resumed { waiting_since: (!caller.in_person).then(Instant::now), ..Resumed::default() };
+            match asking {
+                Err(held) => resumed.answer = Box::pin(self.put_to_person(&caller, &held, peer)).await,
+                Ok(questions) => match Box::pin(self.put_to_peer(questions, peer)).await {
+                    Ok(responses) => resumed.responses = Some(responses),
+                    Err(stop) => {
+                        return Box::pin(self.refuse(&caller, request, open.continuation.as_deref(), stop))
+                            .await;
+                    }
+                },
+            }
+            resumed.continuation = open.continuation.take();
+        }
+    }
+
+    fn unseal(&self, caller: &Caller, request: &Request, resume: Resume) -> Flow<Resumed> {
+        let mut resumed = Resumed::default();
+        if let Some(responses) = resume.responses {
+            let Ok(Value::Object(responses)) = json::parse(responses.get()) else {
+                return Err(Stop::invalid(
+                    "arguments",
+                    "inputResponses must be an object with no repeated key.",
+                ));
+            };
+            resumed.responses = Some(responses);
+        }
+        if let Some(state) = resume.state {
+            let continuation = Continuation::open(self, &Continuation::bound_to(caller, request), &state)?;
+            if let Waiting::Approval { asked, .. } = &continuation.waiting
+                && let Some(response) =
+                    resumed.responses.as_ref().and_then(|all| all.get(&approval_key(&continuation.waiting)))
+            {
+                resumed.answer =
+                    read_form(response, asked.elapsed().unwrap_or_default(), &caller.principal.name);
+            }
+            resumed.continuation = Some(continuation);
+        }
+        Ok(resumed)
+    }
+
+    /// Asks through the caller, and stops asking if the answer comes through the queue first.
+    async fn put_to_person(&self, caller: &Caller, held: &Approval, peer: &dyn Peer) -> Answer {
+        if caller.in_person {
+            return peer.approve(held).await;
+        }
+        let asked = Instant::now();
+        let answered_elsewhere = async {
+            while self.store().approval(&held.id).await.is_ok_and(|now| now.state == ApprovalState::Pending) {
+                tokio::time::sleep(POLL).await;
+            }
+        };
+        tokio::select! {
+            response = peer.answer(form(&held.question)) => {
+                read_form(&response.unwrap_or_default(), asked.elapsed(), &caller.principal.name)
+            }
+            () = answered_elsewhere => Answer::Unanswered,
+            () = tokio::time::sleep(self.snapshot().config.approvals.wait) => Answer::Unanswered,
+        }
+    }
+
+    async fn put_to_peer(&self, questions: Vec<(String, Admitted)>, peer: &dyn Peer) -> Flow<Object> {
+        let ask = async {
+            let mut responses = Object::new();
+            for (key, question) in questions {
+                responses.insert(key, peer.answer(question).await?);
+            }
+            Ok(responses)
+        };
+        let answered = tokio::time::timeout(self.snapshot().config.approvals.expires, ask).await;
+        answered.unwrap_or_else(|_| Err("no answer came in time".to_owned())).map_err(|why: String| {
+            Stop::failed(format!(
+                "The server asked a question, and {why}. The call was given up where it stood."
+            ))
+        })
+    }
+
+    async fn refuse(
+        &self,
+        caller: &Caller,
+        request: &Request,
+        earlier: Option<&Continuation>,
+        stop: Stop,
+    ) -> Reply {
+        let mut trail = Trail::begin(self, &self.snapshot(), caller, request.method(), request.name());
+        if let Some(earlier) = earlier {
+            trail.continue_from(earlier);
+        }
+        let Err(refusal) = trail.close::<std::convert::Infallible>(Err(stop)).await;
+        refusal.into()
+    }
+
+    /// Gives up a call that waits: its question is withdrawn, its exchange is cancelled, and the outcome of its
+    /// write becomes unknown.
+    pub(super) fn abandon(&self, principal: &str, waiting: &Waiting) {
+        let round = match waiting {
+            Waiting::Approval { id, .. } => return self.withdraw(id.clone()),
+            Waiting::Server(round) => round,
+        };
+        drop(round.parked.as_ref().and_then(|id| self.0.parked.take(id)));
+        if let Some((id, at)) = round.operation.clone() {
+            let (store, principal) = (self.store().clone(), principal.to_owned());
+            // If this fails, the suspension runs out with the same effect.
+            self.see_to(async move { drop(store.resume(&principal, &id, at).await) });
+        }
+    }
+}
+
+/// No server's question is passed on under a key with a `/`.
+fn approval_key(waiting: &Waiting) -> String {
+    let nonce = if let Waiting::Approval { nonce, .. } = waiting { nonce.as_str() } else { "" };
+    format!("hostward/approval-{nonce}")
+}
+
+struct Unfinished<'a> {
+    host: &'a Host,
+    caller: &'a Caller,
+    continuation: Option<Box<Continuation>>,
+}
+
+impl Drop for Unfinished<'_> {
+    fn drop(&mut self) {
+        if let Some(continuation) = &self.continuation {
+            self.host.abandon(&self.caller.principal.name, &continuation.waiting);
+        }
+    }
+}

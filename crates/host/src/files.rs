@@ -1,0 +1,111 @@
+//! Where the config, the pins and the state are, and reading and writing them.
+
+use std::io::{ErrorKind, Write};
+use std::path::{self, Path, PathBuf};
+use std::{env, fs};
+
+use etcetera::BaseStrategy;
+use hostward_rules::{Config, Lock, ServerName};
+
+use crate::Error;
+
+/// The places of one host's files. Both are absolute.
+#[derive(Debug, Clone)]
+pub struct Files {
+    /// `hostward.toml`.
+    pub config: PathBuf,
+    /// The state folder.
+    pub home: PathBuf,
+}
+
+impl Files {
+    /// Takes what is given, else `$HOSTWARD_CONFIG` and `$HOSTWARD_HOME`, else the user's own folders.
+    ///
+    /// The working directory is never searched, because a config runs commands.
+    pub fn locate(config: Option<PathBuf>, home: Option<PathBuf>) -> Result<Self, Error> {
+        let user = etcetera::choose_base_strategy().ok();
+        let choose = |given: Option<PathBuf>, variable, default: Option<PathBuf>| {
+            let named = env::var_os(variable).filter(|value| !value.is_empty()).map(PathBuf::from);
+            let path = given.or(named).or(default).ok_or(Error::NoHome)?;
+            path::absolute(&path).map_err(Error::file(path))
+        };
+        let config_folder = user.as_ref().map(|user| user.config_dir().join("hostward"));
+        let state_folder = user.map(|user| user.state_dir().unwrap_or(user.data_dir()).join("hostward"));
+        Ok(Self {
+            config: choose(config, "HOSTWARD_CONFIG", config_folder.map(|dir| dir.join("hostward.toml")))?,
+            home: choose(home, "HOSTWARD_HOME", state_folder)?,
+        })
+    }
+
+    /// `hostward.lock`, beside the config.
+    pub fn lock(&self) -> PathBuf {
+        self.config.with_file_name("hostward.lock")
+    }
+
+    /// The folder of the operator's own profiles, beside the config.
+    pub fn profiles(&self) -> PathBuf {
+        self.config.with_file_name("profiles")
+    }
+
+    /// A server's private home, temporary folder and packages.
+    pub fn server_folder(&self, server: &ServerName) -> PathBuf {
+        self.home.join("servers").join(server.as_str())
+    }
+
+    /// Reads the config.
+    pub fn read_config(&self) -> Result<Config, Error> {
+        let text = read(&self.config)?.ok_or_else(|| Error::NoConfig(self.config.clone()))?;
+        Ok(Config::parse(&text, &self.config, env::home_dir().as_deref())?)
+    }
+
+    /// Reads the pins. There are none until the file exists.
+    pub fn read_lock(&self) -> Result<Lock, Error> {
+        let path = self.lock();
+        let lock = read(&path)?.map(|text| Lock::parse(&text)).transpose();
+        Ok(lock.map_err(|cause| Error::Lock { path, cause })?.unwrap_or_default())
+    }
+
+    /// Changes the pins. Readers see the old file or the new one, and two writers lose nothing of each other's.
+    pub fn edit_lock(&self, edit: impl FnOnce(&mut Lock)) -> Result<(), Error> {
+        // A file that is a link, into a dotfiles repository say, stays one.
+        let path = fs::canonicalize(self.lock()).unwrap_or_else(|_| self.lock());
+        let folder = path.parent().unwrap_or(&self.home);
+        #[cfg(unix)]
+        let _turn = fs::File::open(folder)
+            .and_then(|turn| turn.lock().map(|()| turn))
+            .map_err(Error::file(folder))?;
+        let mut lock = self.read_lock()?;
+        edit(&mut lock);
+        let replace = || {
+            let mut file = tempfile::NamedTempFile::new_in(folder)?;
+            file.write_all(lock.to_text().as_bytes())?;
+            if let Ok(like) = fs::metadata(&path).or_else(|_| fs::metadata(&self.config)) {
+                file.as_file().set_permissions(like.permissions())?;
+            }
+            file.as_file().sync_all()?;
+            file.persist(&path).map(drop).map_err(|failed| failed.error)
+        };
+        replace().map_err(Error::file(&path))
+    }
+}
+
+/// A text file's contents, or `None` if there is no such file.
+pub(crate) fn read(path: &Path) -> Result<Option<String>, Error> {
+    match fs::read_to_string(path) {
+        Ok(text) => Ok(Some(text)),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        Err(error) if error.kind() == ErrorKind::InvalidData => {
+            Err(Error::file(path)(std::io::Error::other("the file is not UTF-8; save it as UTF-8")))
+        }
+        Err(error) => Err(Error::file(path)(error)),
+    }
+}
+
+/// Where an absolute path leads once links are followed, though its end need not exist yet.
+pub(crate) fn resolve(path: &Path) -> Option<PathBuf> {
+    let existing = path.ancestors().find(|ancestor| ancestor.symlink_metadata().is_ok())?;
+    let rest = path.strip_prefix(existing).ok()?;
+    // `..` after a missing folder could lead anywhere once that folder is made.
+    let plain = rest.components().all(|part| matches!(part, path::Component::Normal(_)));
+    Some(fs::canonicalize(existing).ok().filter(|_| plain)?.join(rest))
+}

@@ -1,0 +1,40 @@
+//! The host: the one path that every request takes, whichever face it came through.
+//!
+//! A face describes who is asking as a [`Caller`], and hands a [`Request`] to [`Host::run`] (which asks its
+//! [`Peer`] any questions) or to [`Host::round`] (which returns them). Whatever comes back is
+//! [`Admitted`](hostward_content::Admitted), the only thing that a face may emit. What the operator should
+//! hear about, such as a server's stderr, goes to `tracing` and never into a reply.
+
+mod approval;
+mod call;
+mod caller;
+mod completion;
+mod error;
+mod files;
+mod host;
+mod listen;
+mod memory;
+mod pin;
+mod policy;
+mod reload;
+mod reply;
+mod resources;
+mod snapshot;
+mod source;
+mod tasks;
+mod upstream;
+mod view;
+
+pub use approval::{Answer, describe};
+pub use call::{Explanation, Peer};
+pub use caller::{Caller, Conversation, Notify, Principal, Request, Resume};
+pub use error::Error;
+pub use files::Files;
+pub use host::{Host, Options};
+pub use listen::{Listener, Notification};
+pub use memory::SHARED_CONTEXT;
+pub use pin::{Install, Survey};
+pub use reply::{Receipt, Reply};
+pub use snapshot::Snapshot;
+pub use tasks::TaskRequest;
+pub use view::View;

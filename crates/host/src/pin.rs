@@ -1,0 +1,105 @@
+//! Finding out what a server offers, and approving it.
+
+use std::sync::Arc;
+
+use hostward_client::{Client, TransportKind};
+use hostward_rules::ServerName;
+use hostward_rules::config::{Launch, Server};
+use hostward_rules::pins::{Diff, Hints, Package, ServerPin, Transport};
+use hostward_store::NoticeKind;
+
+use crate::upstream::{fetch, plan, spec};
+use crate::{Error, Host, Snapshot};
+
+/// What a survey does about an `npx` or `uvx` package.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Install {
+    /// Nothing: it runs what is installed, as a call would.
+    Never,
+    /// It installs the version in the lock file, or else the one that the config resolves to.
+    Locked,
+    /// It resolves the config's package afresh.
+    Latest,
+}
+
+/// What a server offers now.
+pub struct Survey {
+    /// The server, as configured.
+    pub server: Arc<Server>,
+    /// What [`Host::pin`] would store.
+    pub pin: ServerPin,
+    /// That, beside the pin in the lock file.
+    pub diff: Diff,
+}
+
+impl Host {
+    /// Starts a server as a call would, lists everything that a pin covers, and stops it again. `progress` is given
+    /// each line that an installer prints.
+    pub async fn survey(
+        &self,
+        server: &Arc<Server>,
+        install: Install,
+        progress: impl FnMut(&str) + Send,
+    ) -> Result<Survey, Error> {
+        let snapshot = self.snapshot();
+        let failed = |message: String| Error::Server {
+            server: server.name.clone(),
+            message: snapshot.masker.mask(&message).into_owned(),
+        };
+        let package = self.install(&snapshot, server, install, progress).await.map_err(failed)?;
+        let version = package.as_ref().map(|package| package.version.clone());
+        let client = Client::new(spec(self, &snapshot, server, version).map_err(failed)?);
+        let listed = fetch(&client, &snapshot, server).await;
+        client.shutdown().await;
+        let (handshake, definitions, _) = listed.map_err(|error| failed(error.for_operator()))?;
+
+        let transport = match handshake.transport {
+            TransportKind::Stdio => Transport::Stdio,
+            TransportKind::Http => Transport::Http,
+            TransportKind::Sse => Transport::Sse,
+        };
+        let hints = Hints { revision: Some(handshake.revision), transport: Some(transport), package };
+        let pin = ServerPin::new(server, definitions, hints);
+        Ok(Survey {
+            server: server.clone(),
+            diff: Diff::between(snapshot.lock.servers.get(&server.name), &pin),
+            pin,
+        })
+    }
+
+    /// Approves exactly what a survey found, by writing it to the lock file. Hosts that watch their files take it
+    /// up by themselves; any other needs [`Host::reload`].
+    pub async fn pin(&self, survey: &Survey) -> Result<(), Error> {
+        let name: &ServerName = &survey.server.name;
+        self.files().edit_lock(|lock| drop(lock.servers.insert(name.clone(), survey.pin.clone())))?;
+        for kind in [NoticeKind::Drift, NoticeKind::StartFailure] {
+            self.store().clear_notices(name.as_str(), kind).await?;
+        }
+        Ok(())
+    }
+
+    async fn install(
+        &self,
+        snapshot: &Snapshot,
+        server: &Server,
+        install: Install,
+        progress: impl FnMut(&str) + Send,
+    ) -> Result<Option<Package>, String> {
+        let Launch::Command(command) = &server.launch else { return Ok(None) };
+        let mut plan = plan(self, snapshot, server, command)?;
+        let Some(package) = &mut plan.package else { return Ok(None) };
+        let name = package.name.clone();
+        if install == Install::Latest {
+            package.version = None;
+        }
+        let version = match install {
+            Install::Never => package.version.clone(),
+            _ => self
+                .sandbox()
+                .install(&plan, progress)
+                .await
+                .map_err(|error| format!("server \"{}\": {error}", server.name))?,
+        };
+        Ok(version.map(|version| Package { name, version }))
+    }
+}

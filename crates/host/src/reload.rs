@@ -1,0 +1,85 @@
+//! Keeping a long-running host in step with its files, and tidy.
+
+use std::fs;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use hostward_client::ListKind;
+use hostward_store::Secrets;
+use tokio::time::{Instant, sleep};
+
+use crate::listen::Signal;
+use crate::{Error, Host, Snapshot};
+
+/// Polling costs a few `stat` calls, and sees through editors' renames, links and network file systems.
+const POLL: Duration = Duration::from_millis(400);
+/// The first sweep waits, so that it never delays a start.
+const FIRST_SWEEP: Duration = Duration::from_secs(60);
+const SWEEP: Duration = Duration::from_secs(600);
+
+impl Host {
+    /// Reloads whenever a file changes, and removes what has expired, until [`Host::shutdown`].
+    ///
+    /// A broken edit is reported, and the last good config stays in force.
+    pub fn watch(&self) {
+        let host = self.clone();
+        let stopping = self.0.stopping.clone();
+        let mut loaded = self.stamps();
+        tokio::spawn(stopping.run_until_cancelled_owned(async move {
+            let (mut seen, mut next_sweep) = (loaded.clone(), Instant::now() + FIRST_SWEEP);
+            loop {
+                sleep(POLL).await;
+                let now = host.stamps();
+                // A file is read once it has stood still, so that a save in progress is not taken for a config.
+                if now == seen && now != loaded {
+                    loaded.clone_from(&now);
+                    match host.reload().await {
+                        Ok(()) => tracing::info!("reloaded {}", host.files().config.display()),
+                        Err(error) => tracing::error!("keeping the last good config: {error}"),
+                    }
+                }
+                seen = now;
+                if Instant::now() >= next_sweep {
+                    next_sweep += SWEEP;
+                    host.sweep().await;
+                }
+            }
+        }));
+    }
+
+    /// Reads the files again. Servers whose launch is unchanged keep running, and listeners are told.
+    pub async fn reload(&self) -> Result<(), Error> {
+        let options = self.0.options.clone();
+        let loading = tokio::task::spawn_blocking(move || Snapshot::load(&options));
+        let snapshot = Arc::new(loading.await.map_err(|error| Error::Setting(error.to_string()))??);
+        let before = std::mem::replace(&mut *self.0.snapshot.write(), snapshot.clone());
+        let limits = |snapshot: &Snapshot| {
+            (snapshot.config.limits.max_handles, snapshot.config.limits.max_held_approvals)
+        };
+        if limits(&before) != limits(&snapshot) {
+            tracing::warn!("max_handles and max_held_approvals take effect at the next start");
+        }
+        self.0.pool.retain_unchanged(self, &snapshot);
+        self.0.live_catalogs.clear();
+        for list in [ListKind::Tools, ListKind::Prompts, ListKind::Resources] {
+            self.signal(Signal::ListChanged { principal: None, list });
+        }
+        Ok(())
+    }
+
+    async fn sweep(&self) {
+        self.0.pool.drop_idle();
+        self.0.open_handles.clear();
+        self.0.live_catalogs.clear();
+        if let Err(error) = self.store().sweep(self.snapshot().config.audit.retain).await {
+            tracing::warn!("expired entries were not removed: {error}");
+        }
+    }
+
+    fn stamps(&self) -> Vec<Option<(SystemTime, u64)>> {
+        let (files, snapshot) = (self.files(), self.snapshot());
+        let own = [files.config.clone(), files.lock(), Secrets::path(&files.home)];
+        let stamp = |path| fs::metadata(path).and_then(|file| Ok((file.modified()?, file.len()))).ok();
+        own.iter().chain(&snapshot.secret_files).chain(&snapshot.config.policy).map(stamp).collect()
+    }
+}

@@ -1,0 +1,153 @@
+//! Listing resources, and finding the server that a URI belongs to.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use hostward_cedar::Subject;
+use hostward_content::{Admitted, Listing};
+use hostward_rules::catalog::OfferedServer;
+use hostward_rules::config::{ResourceRule, Server};
+use hostward_rules::uri::{Closed, UriTemplate};
+use hostward_wire::{RpcError, code, method};
+use serde_json::json;
+
+use crate::call::{Flow, Stop, Trail};
+use crate::memory::Memory;
+use crate::source::Source;
+use crate::{Caller, Host, Principal, Snapshot};
+
+/// How long a list waits for one server. One that is slower costs only its own resources.
+const LIST_WAIT: Duration = Duration::from_secs(10);
+
+impl Host {
+    /// The result of `resources/list`: the open resources of every server that answers, in one page.
+    pub async fn list_resources(&self, caller: &Caller) -> Admitted {
+        let (snapshot, principal) = (self.snapshot(), &caller.principal);
+        let mut trail = Trail::begin(self, &snapshot, caller, method::RESOURCES_LIST, "");
+        let list = async {
+            self.accepting()?;
+            let mut memory = Memory::open(self, &snapshot, caller).await?;
+            self.list_unpinned(&snapshot, principal).await;
+            let catalog = self.catalog(&snapshot, principal);
+            let open = |offered: &&OfferedServer| {
+                offered.definitions.offers.resources && offered.server.open_resources().next().is_some()
+            };
+            let servers: Vec<_> =
+                catalog.servers().values().filter(open).map(|offered| &offered.server).collect();
+            let lists = servers.iter().map(|server| self.entries(&snapshot, principal, server, trail.call()));
+            let mut all = Vec::new();
+            for (server, entries) in servers.iter().zip(join_all(lists).await) {
+                let together = Admitted::listing(Listing::Resources, entries.iter().cloned(), None);
+                memory.absorb(server.name.as_str(), &together).await?;
+                all.extend(entries);
+            }
+            Ok(Admitted::listing(Listing::Resources, all, None))
+        };
+        let listing: Flow<Admitted> = list.await;
+        if let Ok(listing) = &listing {
+            trail.admitted(listing, "");
+        }
+        trail.close(listing).await.unwrap_or_else(|refusal| refusal)
+    }
+
+    /// One server's open resources that `principal` may see. A failure is told to the operator, and gives none.
+    async fn entries(
+        &self,
+        snapshot: &Arc<Snapshot>,
+        principal: &Arc<Principal>,
+        server: &Arc<Server>,
+        call: &str,
+    ) -> Vec<Admitted> {
+        let Ok(upstream) = self.upstream(snapshot, principal, server) else { return Vec::new() };
+        let list = async {
+            upstream.live(self, snapshot, server).await.ok()?;
+            let listed = upstream.resources.list(&upstream.client).await;
+            listed.inspect_err(|error| upstream.report(self, snapshot, error)).ok()
+        };
+        let Ok(listed) = tokio::time::timeout(LIST_WAIT.min(server.timeout), list).await else {
+            tracing::warn!(
+                "server \"{}\" did not list its resources in time, so they are left out",
+                server.name
+            );
+            return Vec::new();
+        };
+        let name = method::RESOURCES_LIST;
+        let source = Source { snapshot, server, boundary: &server.boundary, name, call, carried: None };
+        let mut entries: Vec<Admitted> = source.admit(|admission| {
+            listed
+                .iter()
+                .flat_map(|items| items.iter())
+                .filter_map(|entry| admission.listed_resource(entry))
+                .collect()
+        });
+        entries.retain(|entry| {
+            upstream.resources.remember(entry.mentions());
+            entry.mentions().iter().all(|mention| {
+                snapshot.policy.could_use(
+                    principal,
+                    Subject::Resource { server: server.name.as_str(), uri: &mention.uri },
+                )
+            })
+        });
+        entries
+    }
+
+    /// The one server that `uri` is open on. Where several patterns match, it is the server that listed or linked
+    /// the URI, else the one with a template for it.
+    pub(crate) async fn route(
+        &self,
+        snapshot: &Arc<Snapshot>,
+        principal: &Arc<Principal>,
+        uri: &str,
+    ) -> Flow<(Arc<Server>, ResourceRule)> {
+        self.list_unpinned(snapshot, principal).await;
+        let catalog = self.catalog(snapshot, principal);
+        let (mut open, mut closed) = (Vec::new(), Closed::NoPattern);
+        for offered in catalog.servers().values().filter(|offered| offered.definitions.offers.resources) {
+            match offered.server.resource(uri) {
+                Ok(rule) => open.push((offered, rule)),
+                Err(Closed::NoPattern) => {}
+                Err(why) => closed = why,
+            }
+        }
+        let mentioned = |offered: &OfferedServer| {
+            self.0
+                .pool
+                .existing(principal, &offered.server.name)
+                .and_then(|upstream| upstream.resources.mention(uri))
+        };
+        // A listing also gives the date that `max_age` goes by.
+        let dated = open.iter().any(|(_, rule)| rule.boundary.max_age.is_some());
+        if dated || open.len() > 1 && open.iter().all(|(offered, _)| mentioned(offered).is_none()) {
+            join_all(open.iter().map(|(offered, _)| self.entries(snapshot, principal, &offered.server, "")))
+                .await;
+        }
+        let has_template = |offered: &OfferedServer| {
+            let mut templates =
+                offered.definitions.templates.keys().filter_map(|text| UriTemplate::parse(text));
+            templates.any(|template| template.matches(uri))
+        };
+        if open.iter().any(|(offered, _)| mentioned(offered).is_some()) {
+            open.retain(|(offered, _)| mentioned(offered).is_some());
+        } else if open.len() > 1 && open.iter().any(|(offered, _)| has_template(offered)) {
+            open.retain(|(offered, _)| has_template(offered));
+        }
+        let (rule, sentence) = match open.as_slice() {
+            [(offered, rule)] => return Ok((offered.server.clone(), (*rule).clone())),
+            [] => ("closed", format!("This resource cannot be read: {closed}.")),
+            several => {
+                let names: Vec<_> = several.iter().map(|(offered, _)| offered.server.name.as_str()).collect();
+                let names = names.join(", ");
+                (
+                    "ambiguous",
+                    format!(
+                        "It is unclear which server this resource belongs to ({names}). The user can narrow their `resources` patterns."
+                    ),
+                )
+            }
+        };
+        let error = RpcError::new(code::INVALID_PARAMS, sentence).with_data(&json!({ "uri": uri }));
+        Err(Stop::Invalid { rule, error })
+    }
+}

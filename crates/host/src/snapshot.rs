@@ -1,0 +1,91 @@
+//! The config and the pins as they stood at one moment. A request keeps the snapshot that it began with.
+
+use std::collections::BTreeMap;
+use std::env;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use hostward_content::Masker;
+use hostward_rules::config::{ExpandError, Interpolated, Reference, Server};
+use hostward_rules::{Catalog, Config, Lock};
+use hostward_store::Secrets;
+use secrecy::{ExposeSecret, SecretString};
+
+use crate::policy::Policy;
+use crate::{Error, Options, files};
+
+/// Everything that was read from the operator's files.
+pub struct Snapshot {
+    /// The config.
+    pub config: Config,
+    /// The pins.
+    pub lock: Lock,
+    /// What the pins offer. [`Host::view`](crate::Host::view) gives one principal's part of it.
+    pub catalog: Arc<Catalog>,
+    /// Finds the values of the config's `${secret:…}` and `${file:…}` references.
+    pub masker: Masker,
+    pub(crate) policy: Policy,
+    /// The servers in service that have `dangerous_unpinned`.
+    pub(crate) unpinned: Vec<Arc<Server>>,
+    /// Whether any rule has `secret = true`. If none has, a read needs nothing from the store.
+    pub(crate) has_confidential: bool,
+    values: BTreeMap<String, Lookup>,
+    /// The files that `${file:…}` names.
+    pub(crate) secret_files: Vec<PathBuf>,
+}
+
+type Lookup = Result<Option<SecretString>, String>;
+
+impl Snapshot {
+    pub(crate) fn load(options: &Options) -> Result<Self, Error> {
+        let files = &options.files;
+        let mut config = files.read_config()?;
+        let lock = files.read_lock()?;
+
+        // The secrets of servers that are left out are masked and protected all the same.
+        let secrets = Secrets::open(&files.home)?;
+        let (mut values, mut secret_files) = (BTreeMap::new(), Vec::new());
+        for reference in config.interpolated().flat_map(Interpolated::references) {
+            let value = match reference {
+                Reference::Env(_) => continue,
+                Reference::Secret(name) => secrets.get(name).map_err(|error| error.to_string()),
+                Reference::File(path) => {
+                    secret_files.push(path.clone());
+                    files::read(path).map(|text| text.map(Into::into)).map_err(|error| error.to_string())
+                }
+            };
+            values.insert(reference.to_string(), value);
+        }
+        let found = values.values().flatten().flatten().map(ExposeSecret::expose_secret);
+        let masker = Masker::new(found).map_err(|error| Error::Setting(error.to_string()))?;
+        let has_confidential = config.enabled_servers().any(|server| {
+            let tools =
+                lock.servers.get(&server.name).into_iter().flat_map(|pin| pin.definitions.tools.keys());
+            server.dangerous_unpinned
+                || tools.into_iter().any(|tool| server.tool(tool).boundary.secret)
+                || server.open_resources().any(|rule| rule.boundary.secret)
+                || server.open_prompts().any(|rule| rule.boundary.secret)
+        });
+
+        let policy = Policy::load(&config, &lock, options.skip_policy)?;
+        if let Some(only) = &options.only {
+            config.servers.retain(|name, _| only.iter().any(|kept| kept == name.as_str()));
+        }
+        let catalog = Arc::new(Catalog::build(&config, &lock));
+        let unpinned = config.enabled_servers().filter(|server| server.dangerous_unpinned).cloned().collect();
+        Ok(Self { config, lock, catalog, masker, policy, unpinned, has_confidential, values, secret_files })
+    }
+
+    /// Fills in the references of one of this config's values.
+    pub fn expand(&self, value: &Interpolated) -> Result<String, ExpandError> {
+        value.expand(&|reference| self.look_up(reference))
+    }
+
+    pub(crate) fn look_up(&self, reference: &Reference) -> Result<Option<String>, String> {
+        if let Reference::Env(name) = reference {
+            return Ok(env::var(name).ok());
+        }
+        let found = self.values.get(&reference.to_string()).cloned().unwrap_or(Ok(None))?;
+        Ok(found.map(|value| value.expose_secret().to_owned()))
+    }
+}

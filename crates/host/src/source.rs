@@ -1,0 +1,47 @@
+//! Where some content comes from, which is all that the boundary needs to admit it.
+
+use std::time::SystemTime;
+
+use hostward_content::{Admission, Admitted, Boundary, Carried, Provenance};
+use hostward_rules::config::Server;
+use hostward_wire::{Capabilities, json};
+use serde_json::Value;
+
+use crate::Snapshot;
+use crate::call::{Flow, Stop, missing_capability};
+use crate::upstream::may_request;
+
+pub(crate) struct Source<'a> {
+    pub(crate) snapshot: &'a Snapshot,
+    pub(crate) server: &'a Server,
+    pub(crate) boundary: &'a Boundary,
+    /// The tool, prompt or URI, as the caller named it.
+    pub(crate) name: &'a str,
+    pub(crate) call: &'a str,
+    pub(crate) carried: Option<Carried>,
+}
+
+impl Source<'_> {
+    pub(crate) fn admit<T>(&self, channel: impl FnOnce(&Admission<'_>) -> T) -> T {
+        channel(&Admission {
+            boundary: self.boundary,
+            masker: &self.snapshot.masker,
+            provenance: Provenance { server: self.server.name.as_str(), name: self.name, call: self.call },
+            carried: self.carried,
+            now: SystemTime::now(),
+            random: &hostward_store::random_bytes,
+            resource: &|uri| self.server.resource(uri).ok().map(|rule| rule.boundary.clone()),
+        })
+    }
+
+    /// Admits a server's `{ method, params }`, if it may ask that and a caller with `capabilities` can answer.
+    pub(crate) fn question(&self, request: &Value, capabilities: Capabilities) -> Flow<Admitted> {
+        let method = request["method"].as_str().unwrap_or_default();
+        let needs = Capabilities::needed_for(method, &request["params"]).unwrap_or(Capabilities::NONE);
+        if !(capabilities & may_request(self.server)).contains(needs) {
+            return Err(missing_capability(self.server, needs));
+        }
+        self.admit(|admission| admission.question(&json::raw(request)))
+            .map_err(|error| Stop::failed(format!("Server \"{}\": {error}.", self.server.name)))
+    }
+}

@@ -1,0 +1,174 @@
+//! From a server's config to what its client and its sandbox need.
+
+use std::sync::Arc;
+
+use hostward_client::{HttpMode, Launched, Launcher, Limits, Spec, Transport};
+use hostward_rules::config::{Command, EraChoice, HttpTransport, Launch, Server};
+use hostward_rules::profile;
+use hostward_sandbox::{Package, Plan, Policy, Runner, Sandbox};
+use hostward_store::{Digest, NoticeKind};
+use hostward_wire::{Capabilities, Era};
+
+use crate::{Host, Snapshot};
+
+/// How to reach `server`. A `version` replaces the package version in the lock file.
+pub(crate) fn spec(
+    host: &Host,
+    snapshot: &Snapshot,
+    server: &Server,
+    version: Option<String>,
+) -> Result<Spec, String> {
+    let transport = match &server.launch {
+        Launch::Command(command) => {
+            let mut plan = plan(host, snapshot, server, command)?;
+            if let Some(package) = plan.package.as_mut().filter(|_| version.is_some()) {
+                package.version = version;
+            }
+            let install = server.dangerous_unpinned;
+            Transport::Stdio(Arc::new(Sandboxed { sandbox: host.sandbox().clone(), plan, install }))
+        }
+        Launch::Endpoint(endpoint) => {
+            let expanded = endpoint.expand(&|reference| snapshot.look_up(reference));
+            let expanded = expanded.map_err(|error| unusable(server, error))?;
+            let mode = match endpoint.transport {
+                HttpTransport::Auto => HttpMode::Auto,
+                HttpTransport::Http => HttpMode::Http,
+                HttpTransport::Sse => HttpMode::Sse,
+            };
+            Transport::Http {
+                url: expanded.url.into(),
+                headers: expanded.headers.into_iter().collect(),
+                mode,
+            }
+        }
+    };
+    let limits = &snapshot.config.limits;
+    let mut spec = Spec::new(server.name.as_str(), transport);
+    spec.era = match server.era {
+        EraChoice::Auto => None,
+        EraChoice::Modern => Some(Era::Modern),
+        EraChoice::Legacy => Some(Era::Legacy),
+    };
+    spec.era_hint = snapshot
+        .lock
+        .servers
+        .get(&server.name)
+        .filter(|pin| pin.covers(server))
+        .and_then(|pin| pin.hints.era());
+    spec.may_request = may_request(server);
+    spec.start_timeout = server.start_timeout;
+    spec.idle_timeout = server.idle_timeout;
+    spec.limits = Limits {
+        max_message: limits.max_message,
+        max_depth: limits.max_depth,
+        max_tools: limits.max_tools,
+        max_pages: limits.max_pages,
+        max_queued_calls: limits.max_queued_calls,
+        ..Limits::default()
+    };
+    Ok(spec)
+}
+
+/// What `server` may ask a caller for.
+pub(crate) fn may_request(server: &Server) -> Capabilities {
+    let may = &server.may_request;
+    (Capabilities::FORM | Capabilities::URL).when(may.elicitation)
+        | (Capabilities::SAMPLING | Capabilities::SAMPLING_TOOLS).when(may.sampling)
+        | Capabilities::ROOTS.when(may.roots)
+        | Capabilities::TASKS
+}
+
+/// How to start `server`, with the package version that the lock file has for it.
+pub(crate) fn plan(
+    host: &Host,
+    snapshot: &Snapshot,
+    server: &Server,
+    command: &Command,
+) -> Result<Plan, String> {
+    let expanded = command.expand(&|reference| snapshot.look_up(reference));
+    let expanded = expanded.map_err(|error| unusable(server, error))?;
+    let files = host.files();
+    let program = expanded.program.to_string_lossy();
+    let mut plan = Plan::new(server.name.as_str(), program, files.server_folder(&server.name));
+    match profile::Package::parse(&expanded.program, &expanded.args) {
+        Some(profile::Package { runner, name, spec, executable, options, args }) => {
+            let runner = match runner {
+                profile::Runner::Npx => Runner::Npx,
+                profile::Runner::Uvx => Runner::Uvx,
+            };
+            let version = locked_version(snapshot, server);
+            plan.package = Some(Package { runner, name, spec, executable, options, version });
+            plan.args = args;
+        }
+        None => plan.args = expanded.args,
+    }
+    plan.env = expanded.env;
+    plan.cwd = expanded.cwd;
+
+    let hosts: Result<_, hostward_sandbox::PatternError> =
+        command.sandbox.hosts.iter().map(|host| host.parse()).collect();
+    let own = [files.config.clone(), files.lock(), files.profiles(), files.home.clone()];
+    plan.policy = Policy {
+        enabled: command.sandbox.enabled,
+        read: command.sandbox.read.clone(),
+        write: command.sandbox.write.clone(),
+        protected: own.iter().chain(&snapshot.secret_files).chain(&snapshot.config.policy).cloned().collect(),
+        hosts: hosts.map_err(|error| unusable(server, error))?,
+    };
+    let (name, host) = (server.name.clone(), Arc::downgrade(&host.0));
+    plan.on_blocked = Some(Arc::new(move |blocked| {
+        tracing::warn!("{blocked}");
+        if let Some(host) = host.upgrade().map(Host) {
+            host.note(&name, NoticeKind::BlockedHost, blocked.to_string());
+        }
+    }));
+    Ok(plan)
+}
+
+/// Differs whenever a running connection would have to be made anew.
+pub(super) fn fingerprint(host: &Host, snapshot: &Snapshot, server: &Server) -> Digest {
+    let values: Vec<_> =
+        server.launch.values().into_iter().map(|value| snapshot.expand(value).ok()).collect();
+    let settings = (
+        (
+            &server.launch,
+            values,
+            locked_version(snapshot, server),
+            &snapshot.secret_files,
+            &snapshot.config.policy,
+        ),
+        (server.era, server.start_timeout, server.idle_timeout, &server.rate, &server.may_request),
+        (server.dangerous_unpinned, &snapshot.config.limits),
+    );
+    host.store().keys().hash("launch", &[format!("{settings:?}").as_bytes()])
+}
+
+fn locked_version(snapshot: &Snapshot, server: &Server) -> Option<String> {
+    let pin = snapshot.lock.servers.get(&server.name).filter(|pin| pin.covers(server))?;
+    Some(pin.hints.package.as_ref()?.version.clone())
+}
+
+fn unusable(server: &Server, cause: impl std::fmt::Display) -> String {
+    format!("server \"{}\" cannot be started: {cause}", server.name)
+}
+
+struct Sandboxed {
+    sandbox: Sandbox,
+    plan: Plan,
+    /// An unpinned server has no `pin` to install its package.
+    install: bool,
+}
+
+impl Launcher for Sandboxed {
+    fn launch(&self) -> hostward_client::Launch<'_> {
+        Box::pin(async {
+            let mut plan = self.plan.clone();
+            if self.install {
+                let version = self.sandbox.install(&plan, |_| ()).await?;
+                plan.package = plan.package.map(|package| Package { version, ..package });
+            }
+            let spawned = self.sandbox.spawn(&plan).await?;
+            Ok(Launched { child: spawned.child, guard: Box::new(spawned.guard) })
+        })
+    }
+}

@@ -1,0 +1,179 @@
+//! Comparing what a server offers now with what was pinned.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant};
+
+use hostward_client::{Client, Error, Handshake, ListKind};
+use hostward_content::visible;
+use hostward_rules::config::Server;
+use hostward_rules::pins::{Change, Definitions, Drift, Kind, Listing, Offers};
+use hostward_store::NoticeKind;
+use parking_lot::Mutex;
+
+use super::Upstream;
+use crate::listen::Signal;
+use crate::{Host, Snapshot};
+
+/// A comparison holds for this long, or for the server's `ttlMs` if that is longer.
+const MIN_FRESH: Duration = Duration::from_secs(60);
+
+/// The last comparison.
+pub(crate) struct Live {
+    /// The connection that it holds for.
+    pub(crate) handshake: Arc<Handshake>,
+    /// The pin that was compared with; for an unpinned server, what it listed.
+    pub(crate) definitions: Arc<Definitions>,
+    drift: Drift,
+    epoch: u64,
+    made: Instant,
+    ttl: Duration,
+}
+
+impl Live {
+    pub(crate) fn change(&self, kind: Kind, name: &str) -> Change {
+        self.drift.of(kind, name)
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Cache {
+    last: Mutex<Option<Arc<Live>>>,
+    /// Counts the server's change notices.
+    epoch: AtomicU64,
+    refreshing: tokio::sync::Mutex<()>,
+}
+
+impl Cache {
+    pub(super) fn last(&self) -> Option<Arc<Live>> {
+        self.last.lock().clone()
+    }
+
+    pub(super) fn invalidate(&self) {
+        self.epoch.fetch_add(1, Ordering::AcqRel);
+    }
+}
+
+impl Upstream {
+    /// Makes the next call compare again.
+    pub(crate) fn distrust_pin(&self) {
+        self.live.invalidate();
+    }
+
+    /// The last comparison with `server`'s present pin, however old.
+    pub(crate) fn last_live(&self, snapshot: &Snapshot, server: &Server) -> Option<Arc<Live>> {
+        let pin = pinned(snapshot, server);
+        self.live.last().filter(|live| pin.is_none_or(|pin| Arc::ptr_eq(pin, &live.definitions)))
+    }
+
+    /// A comparison that holds for the running server, which is started if need be.
+    pub(crate) async fn live(
+        &self,
+        host: &Host,
+        snapshot: &Arc<Snapshot>,
+        server: &Arc<Server>,
+    ) -> Result<Arc<Live>, Error> {
+        let asked = self.live.epoch.load(Ordering::Acquire);
+        let fresh = || {
+            let running = self.client.connected()?.generation;
+            self.last_live(snapshot, server).filter(|live| {
+                live.epoch >= asked && live.handshake.generation == running && live.made.elapsed() < live.ttl
+            })
+        };
+        if let Some(live) = fresh() {
+            return Ok(live);
+        }
+        let refresh = async {
+            // Outside the lock, so that callers share one start and fail together.
+            self.client.connect().await?;
+            let _only = self.live.refreshing.lock().await;
+            match fresh() {
+                Some(live) => Ok(live),
+                None => self.compare(host, snapshot, server).await,
+            }
+        };
+        Box::pin(refresh).await.inspect_err(|error| self.report(host, snapshot, error))
+    }
+
+    async fn compare(
+        &self,
+        host: &Host,
+        snapshot: &Arc<Snapshot>,
+        server: &Arc<Server>,
+    ) -> Result<Arc<Live>, Error> {
+        let epoch = self.live.epoch.load(Ordering::Acquire);
+        let (handshake, listed, ttl) = fetch(&self.client, snapshot, server).await?;
+        let listed = Arc::new(listed);
+        let definitions = pinned(snapshot, server).unwrap_or(&listed).clone();
+        let drift = Drift::between(&definitions, &listed);
+        let live = Arc::new(Live {
+            handshake,
+            definitions,
+            drift,
+            epoch,
+            made: Instant::now(),
+            ttl: ttl.max(MIN_FRESH),
+        });
+        let before = self.live.last.lock().replace(live.clone());
+
+        if before.as_ref().is_none_or(|before| before.handshake.generation != live.handshake.generation) {
+            self.resources.forget_all();
+        }
+        let changes = |live: &Live| {
+            live.drift.changes().map(|(kind, name, change)| (kind, name.to_owned(), change)).collect()
+        };
+        let (now, earlier): (Vec<_>, Vec<_>) =
+            (changes(&live), before.as_deref().map(changes).unwrap_or_default());
+        if now != earlier {
+            if !now.is_empty() {
+                let text = visible(&live.drift.to_string()).into_owned();
+                tracing::warn!(
+                    "server \"{0}\" differs from its pin: {text}. Review it with `hostward pin {0}`",
+                    self.name
+                );
+                host.note(&self.name, NoticeKind::Drift, text);
+            }
+            for list in [ListKind::Tools, ListKind::Prompts] {
+                host.signal(Signal::ListChanged { principal: Some(self.principal.clone()), list });
+            }
+        }
+        Ok(live)
+    }
+}
+
+fn pinned<'a>(snapshot: &'a Snapshot, server: &Server) -> Option<&'a Arc<Definitions>> {
+    let offered = snapshot.catalog.servers().get(&server.name).filter(|_| !server.dangerous_unpinned)?;
+    Some(&offered.definitions)
+}
+
+/// Everything that a pin covers, and how long the server says that it holds.
+///
+/// If the server restarts meanwhile, the handshake is the older one, so nothing is sent on the strength of it.
+pub(crate) async fn fetch(
+    client: &Client,
+    snapshot: &Arc<Snapshot>,
+    server: &Arc<Server>,
+) -> Result<(Arc<Handshake>, Definitions, Duration), Error> {
+    let handshake = client.connect().await?;
+    let tools = client.list(ListKind::Tools).await?;
+    // Some servers declare a capability and then refuse its list. That costs them only that list.
+    let optional = async |kind| match client.list(kind).await {
+        Err(error) if error.rpc().is_some() => Ok(Vec::new()),
+        listing => listing.map(|listing| listing.items),
+    };
+    let (prompts, templates) = (optional(ListKind::Prompts).await?, optional(ListKind::Templates).await?);
+    let (ttl, snapshot, server, said) = (tools.ttl, snapshot.clone(), server.clone(), handshake.clone());
+    let compile = move || {
+        let listing = Listing {
+            instructions: said.instructions.as_deref(),
+            server_info: Some(&said.server_info),
+            offers: Offers::from_capabilities(&said.capabilities),
+            tools: &tools.items,
+            prompts: &prompts,
+            templates: &templates,
+        };
+        Definitions::from_listing(&listing, &server, &snapshot.config.limits, &snapshot.masker)
+    };
+    // With no definitions every tool counts as vanished, which fails closed.
+    Ok((handshake, tokio::task::spawn_blocking(compile).await.unwrap_or_default(), ttl))
+}

@@ -1,0 +1,198 @@
+//! One principal's connection to one server, and what is known through it.
+
+mod launch;
+mod live;
+mod pool;
+mod resources;
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use governor::{DefaultDirectRateLimiter, clock::Clock};
+use hostward_client::{Client, Fault, ListKind, Notice};
+use hostward_content::visible;
+use hostward_rules::ServerName;
+use hostward_rules::config::Server;
+use hostward_rules::pins::PinnedLaunch;
+use hostward_store::{Digest, NoticeKind};
+use hostward_wire::Capabilities;
+use parking_lot::Mutex;
+
+pub(crate) use self::launch::{may_request, plan, spec};
+pub(crate) use self::live::{Live, fetch};
+pub(crate) use self::pool::Pool;
+use self::resources::Resources;
+use crate::host::Shared;
+use crate::listen::Signal;
+use crate::{Host, Principal, Snapshot};
+
+/// The least time between two comparisons that a server brings about by announcing changes.
+const NOTICE_PAUSE: Duration = Duration::from_millis(250);
+
+pub(crate) struct Upstream {
+    pub(crate) name: ServerName,
+    pub(crate) client: Client,
+    pub(crate) resources: Resources,
+    principal: Arc<Principal>,
+    /// Of everything in the config that the connection was made from.
+    fingerprint: Digest,
+    limiter: Option<Arc<DefaultDirectRateLimiter>>,
+    live: live::Cache,
+    /// Cleared by each sweep, and set by each use.
+    used: AtomicBool,
+    /// Lists whose change has been announced, and not yet passed on.
+    announced: Mutex<Vec<ListKind>>,
+    described: Mutex<Option<Description>>,
+}
+
+struct Description {
+    of: (Option<u64>, Capabilities),
+    record: Arc<hostward_store::Upstream>,
+}
+
+impl Upstream {
+    fn new(
+        host: &Host,
+        snapshot: &Snapshot,
+        principal: &Arc<Principal>,
+        server: &Server,
+        limiter: Option<Arc<DefaultDirectRateLimiter>>,
+    ) -> Result<Arc<Self>, String> {
+        let mut spec = spec(host, snapshot, server, None)?;
+        let fingerprint = launch::fingerprint(host, snapshot, server);
+        let host = Arc::downgrade(&host.0);
+        Ok(Arc::new_cyclic(|this: &Weak<Self>| {
+            let this = this.clone();
+            spec.on_notice = Some(Arc::new(move |notice| Self::hear(&this, &host, notice)));
+            Self {
+                name: server.name.clone(),
+                client: Client::new(spec),
+                resources: Resources::default(),
+                principal: principal.clone(),
+                fingerprint,
+                limiter,
+                live: live::Cache::default(),
+                used: AtomicBool::new(true),
+                announced: Mutex::default(),
+                described: Mutex::default(),
+            }
+        }))
+    }
+
+    /// Counts one call against `rate`, or says how long it would have to wait.
+    pub(crate) fn take_turn(&self) -> Result<(), Duration> {
+        self.limiter.as_ref().map_or(Ok(()), |limiter| {
+            limiter.check().map_err(|refusal| refusal.wait_time_from(limiter.clock().now()))
+        })
+    }
+
+    /// Tells the operator about a failure, in words that may quote the server.
+    pub(crate) fn report(&self, host: &Host, snapshot: &Snapshot, error: &hostward_client::Error) {
+        if matches!(error.fault(), Fault::BackingOff { .. } | Fault::Rpc(_) | Fault::Closed) {
+            return;
+        }
+        tracing::warn!("{}", snapshot.masker.mask(&error.for_operator()));
+        if error.revision().is_none() {
+            // Stderr can repeat a call's arguments, so the stored notice has only the host's words.
+            host.note(&self.name, NoticeKind::StartFailure, error.to_string());
+        }
+    }
+
+    /// The connection, for the record. It is rebuilt only when something in it changes.
+    pub(crate) fn describe(
+        &self,
+        snapshot: &Snapshot,
+        server: &Server,
+        capabilities: Capabilities,
+    ) -> Arc<hostward_store::Upstream> {
+        let handshake = self.live.last().map(|live| live.handshake.clone());
+        let of = (handshake.as_ref().map(|handshake| handshake.generation), capabilities);
+        let mut described = self.described.lock();
+        let digest = &snapshot.config.digest;
+        if let Some(last) =
+            described.as_ref().filter(|last| last.of == of && last.record.config_digest == *digest)
+        {
+            return last.record.clone();
+        }
+        let mut record = hostward_store::Upstream {
+            launch: match PinnedLaunch::from(&server.launch) {
+                PinnedLaunch::Command { line, .. } => line.join(" "),
+                PinnedLaunch::Url(url) => url,
+            },
+            trust: server.boundary.trust.as_str().into(),
+            config_digest: digest.clone(),
+            ..Default::default()
+        };
+        if let Some(handshake) = handshake {
+            let sent = (capabilities & may_request(server)).within(handshake.revision);
+            let known = ["tools", "prompts", "resources", "completions", "logging", "extensions"];
+            record.client = format!("{}-{}", std::process::id(), handshake.generation);
+            record.revision = handshake.revision.to_string();
+            record.transport = handshake.transport.to_string();
+            record.capabilities_sent = sent.names().map(Into::into).collect();
+            record.capabilities_seen =
+                known.into_iter().filter(|name| handshake.offers(name)).map(Into::into).collect();
+        }
+        described.insert(Description { of, record: Arc::new(record) }).record.clone()
+    }
+
+    fn hear(this: &Weak<Self>, host: &Weak<Shared>, notice: Notice) {
+        let (Some(this), Some(host)) = (this.upgrade(), host.upgrade().map(Host)) else { return };
+        let (principal, server) = (this.principal.clone(), this.name.clone());
+        match notice {
+            Notice::ListChanged(list) => this.list_changed(host, list),
+            Notice::ResourceUpdated(uri) => {
+                this.resources.forget(&uri);
+                host.signal(Signal::ResourceUpdated { principal, server, uri: uri.into() });
+            }
+            Notice::Task(status) => host.signal(Signal::Task { principal, server, status: status.into() }),
+        }
+    }
+
+    /// Nothing is sent on the old definitions from now on. Listeners are told once the new ones are compared.
+    fn list_changed(self: Arc<Self>, host: Host, list: ListKind) {
+        self.live.invalidate();
+        if list == ListKind::Resources {
+            self.resources.forget_all();
+        }
+        let mut announced = self.announced.lock();
+        let scheduled = !announced.is_empty();
+        if !announced.contains(&list) {
+            announced.push(list);
+        }
+        drop(announced);
+        if scheduled {
+            return;
+        }
+        tokio::spawn(async move {
+            tokio::time::sleep(NOTICE_PAUSE).await;
+            let lists = std::mem::take(&mut *self.announced.lock());
+            let snapshot = host.snapshot();
+            if let Some(server) = snapshot.config.servers.get(&self.name)
+                && self.client.connected().is_some()
+            {
+                let _ = self.live(&host, &snapshot, server).await;
+            }
+            for list in lists {
+                host.signal(Signal::ListChanged { principal: Some(self.principal.clone()), list });
+            }
+        });
+    }
+
+    fn touch(&self) {
+        self.used.store(true, Ordering::Relaxed);
+    }
+}
+
+impl Host {
+    /// Keeps something about a server for `doctor` and the console.
+    pub(crate) fn note(&self, server: &ServerName, kind: NoticeKind, text: String) {
+        let (store, server) = (self.store().clone(), server.clone());
+        self.see_to(async move {
+            if let Err(error) = store.notice(server.as_str(), kind, &text).await {
+                tracing::debug!("a notice was not stored ({error}): {}", visible(&text));
+            }
+        });
+    }
+}

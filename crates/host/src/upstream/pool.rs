@@ -1,0 +1,90 @@
+//! The connections of every principal.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use futures_util::future::join_all;
+use governor::{Quota, RateLimiter};
+use hostward_rules::ServerName;
+use hostward_rules::config::Server;
+use parking_lot::RwLock;
+
+use super::{Upstream, launch};
+use crate::{Host, Principal, Snapshot};
+
+#[derive(Default)]
+pub(crate) struct Pool(RwLock<HashMap<Arc<Principal>, Connections>>);
+
+type Connections = HashMap<ServerName, Arc<Upstream>>;
+
+impl Pool {
+    /// The connection if one was made. It need not be running.
+    pub(crate) fn existing(&self, principal: &Principal, server: &ServerName) -> Option<Arc<Upstream>> {
+        self.0.read().get(principal)?.get(server).cloned()
+    }
+
+    /// The connection, which is not started yet if it is new. The error is a setting that cannot be used.
+    pub(crate) fn get(
+        &self,
+        host: &Host,
+        snapshot: &Arc<Snapshot>,
+        principal: &Arc<Principal>,
+        server: &Server,
+    ) -> Result<Arc<Upstream>, String> {
+        if let Some(upstream) = self.existing(principal, &server.name) {
+            upstream.touch();
+            return Ok(upstream);
+        }
+        let mut pool = self.0.write();
+        if let Some(upstream) = pool.get(principal).and_then(|servers| servers.get(&server.name)) {
+            return Ok(upstream.clone());
+        }
+        // One principal has one budget, whichever scopes its token has.
+        let namesakes = pool.iter().filter(|(other, _)| other.name == principal.name);
+        let limiter = namesakes.filter_map(|(_, servers)| servers.get(&server.name)?.limiter.clone()).next();
+        let limiter = limiter.or_else(|| {
+            let rate = server.rate.as_ref()?;
+            let quota = Quota::with_period(rate.per / rate.calls.get())?.allow_burst(rate.calls);
+            Some(Arc::new(RateLimiter::direct(quota)))
+        });
+        let upstream = Upstream::new(host, snapshot, principal, server, limiter)?;
+        // A request that began before a reload must not leave the old settings in service.
+        if Arc::ptr_eq(snapshot, &host.snapshot()) {
+            pool.entry(principal.clone()).or_default().insert(server.name.clone(), upstream.clone());
+        }
+        Ok(upstream)
+    }
+
+    /// Lets go of connections whose settings changed. Each stops once its open requests have ended.
+    pub(crate) fn retain_unchanged(&self, host: &Host, snapshot: &Snapshot) {
+        let wanted: HashMap<_, _> = snapshot
+            .config
+            .enabled_servers()
+            .map(|server| (&server.name, launch::fingerprint(host, snapshot, server)))
+            .collect();
+        self.retain(|upstream| wanted.get(&upstream.name) == Some(&upstream.fingerprint));
+    }
+
+    /// Lets go of other principals' connections that nothing has used since the last time.
+    pub(crate) fn drop_idle(&self) {
+        let local = Principal::local();
+        self.retain(|upstream| {
+            upstream.used.swap(false, Ordering::Relaxed)
+                || upstream.principal == local
+                || Arc::strong_count(upstream) > 1
+        });
+    }
+
+    pub(crate) async fn shutdown(&self) {
+        let pool = std::mem::take(&mut *self.0.write());
+        join_all(pool.values().flat_map(HashMap::values).map(|upstream| upstream.client.shutdown())).await;
+    }
+
+    fn retain(&self, keep: impl Fn(&Arc<Upstream>) -> bool) {
+        self.0.write().retain(|_, servers| {
+            servers.retain(|_, upstream| keep(upstream));
+            !servers.is_empty()
+        });
+    }
+}

@@ -1,0 +1,208 @@
+//! What one principal is offered. Only a `dangerous_unpinned` server is ever waited for.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use hostward_cedar::Subject;
+use hostward_content::{Admitted, handle};
+use hostward_rules::catalog::{Missing, OfferedPrompt, OfferedTemplate, OfferedTool};
+use hostward_rules::config::Server;
+use hostward_rules::pins::{Definitions, Kind, Offers};
+use hostward_rules::{Catalog, ServerName};
+use hostward_wire::json::{self, Raw};
+use parking_lot::Mutex;
+use serde::ser::{Serialize, SerializeMap, Serializer};
+
+use crate::call::{Flow, Stop};
+use crate::upstream::{Live, Upstream};
+use crate::{Host, Principal, Snapshot};
+
+/// How long a list waits for an unpinned server. Some clients give up on a list after five seconds.
+const UNPINNED_WAIT: Duration = Duration::from_secs(4);
+
+/// The pins, less what has drifted and what the policy would never let this principal use.
+pub struct View {
+    snapshot: Arc<Snapshot>,
+    principal: Arc<Principal>,
+    catalog: Arc<Catalog>,
+    live: BTreeMap<ServerName, Arc<Live>>,
+}
+
+impl View {
+    /// The tools, sorted by name. `hostward__reveal` is not among them.
+    pub fn tools(&self) -> impl Iterator<Item = &Arc<OfferedTool>> {
+        self.catalog.tools().filter(|tool| {
+            self.in_service(&tool.server, Kind::Tool, &tool.rule.name)
+                && self.could_use(Subject::Tool(&tool.rule))
+        })
+    }
+
+    /// The open prompts, sorted by name.
+    pub fn prompts(&self) -> impl Iterator<Item = &Arc<OfferedPrompt>> {
+        self.catalog.prompts().filter(|prompt| {
+            let (server, name) = (prompt.server.name.as_str(), prompt.upstream_name.as_str());
+            self.in_service(&prompt.server, Kind::Prompt, name)
+                && self.could_use(Subject::Prompt { server, name })
+        })
+    }
+
+    /// The resource templates that some open pattern overlaps.
+    pub fn templates(&self) -> impl Iterator<Item = &OfferedTemplate> {
+        self.catalog.templates().iter().filter(|template| {
+            let (server, uri) = (template.server.name.as_str(), template.uri_template.as_str());
+            self.in_service(&template.server, Kind::Template, uri)
+                && self.could_use(Subject::Resource { server, uri })
+        })
+    }
+
+    /// The servers' pinned instructions, each quoted under its configured name.
+    pub fn instructions(&self) -> Option<&str> {
+        self.catalog.instructions()
+    }
+
+    /// What at least one server can do.
+    pub fn offers(&self) -> Offers {
+        self.catalog.offers()
+    }
+
+    /// The result of `tools/list`, with `hostward__reveal` last if there is any server to make a handle.
+    pub fn list_tools(&self) -> Admitted {
+        let reveal = (!self.catalog.servers().is_empty()).then(|| json::raw(&handle::reveal_tool()));
+        list("tools", self.tools().map(|tool| &tool.definition).chain(&reveal))
+    }
+
+    /// The result of `prompts/list`.
+    pub fn list_prompts(&self) -> Admitted {
+        list("prompts", self.prompts().map(|prompt| &prompt.definition))
+    }
+
+    /// The result of `resources/templates/list`.
+    pub fn list_templates(&self) -> Admitted {
+        list("resourceTemplates", self.templates().map(|template| &template.definition))
+    }
+
+    fn in_service(&self, server: &Server, kind: Kind, name: &str) -> bool {
+        self.live.get(&server.name).is_none_or(|live| live.change(kind, name).in_service())
+    }
+
+    fn could_use(&self, subject: Subject<'_>) -> bool {
+        self.snapshot.policy.could_use(&self.principal, subject)
+    }
+}
+
+/// One page with everything, since not every client follows a cursor. It is the caller's own, and may change
+/// with the next edit of the config, so nobody should cache it.
+fn list<'a>(key: &str, entries: impl Iterator<Item = &'a Raw>) -> Admitted {
+    struct Page<'a>(&'a str, Vec<&'a Raw>);
+    impl Serialize for Page<'_> {
+        fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+            let mut page = serializer.serialize_map(None)?;
+            page.serialize_entry("resultType", "complete")?;
+            page.serialize_entry(self.0, &self.1)?;
+            page.serialize_entry("ttlMs", &0)?;
+            page.serialize_entry("cacheScope", "private")?;
+            page.end()
+        }
+    }
+    Admitted::host_worded(&Page(key, entries.collect()))
+}
+
+/// Each principal's catalog, where unpinned servers make it differ from the snapshot's.
+#[derive(Default)]
+pub(crate) struct LiveCatalogs(Mutex<HashMap<Arc<Principal>, LiveCatalog>>);
+
+struct LiveCatalog {
+    snapshot: Arc<Snapshot>,
+    listed: BTreeMap<ServerName, Arc<Definitions>>,
+    catalog: Arc<Catalog>,
+}
+
+impl LiveCatalogs {
+    pub(crate) fn clear(&self) {
+        self.0.lock().clear();
+    }
+}
+
+impl Host {
+    /// What `principal` is offered now.
+    pub async fn view(&self, principal: &Arc<Principal>) -> View {
+        let snapshot = self.snapshot();
+        self.list_unpinned(&snapshot, principal).await;
+        let live = snapshot.config.enabled_servers().filter_map(|server| {
+            let live = self.0.pool.existing(principal, &server.name)?.last_live(&snapshot, server)?;
+            Some((server.name.clone(), live))
+        });
+        View {
+            live: live.collect(),
+            catalog: self.catalog(&snapshot, principal),
+            principal: principal.clone(),
+            snapshot,
+        }
+    }
+
+    /// The tool with this offered name, whether or not `principal` may call it.
+    pub async fn tool(&self, principal: &Arc<Principal>, name: &str) -> Option<Arc<OfferedTool>> {
+        self.find(&self.snapshot(), principal, |catalog| catalog.tool(name).cloned()).await.ok()
+    }
+
+    /// Looks a name up in what is known, and only if it is not there asks the unpinned servers.
+    pub(crate) async fn find<T>(
+        &self,
+        snapshot: &Arc<Snapshot>,
+        principal: &Arc<Principal>,
+        look_up: impl Fn(&Catalog) -> Result<T, Missing>,
+    ) -> Result<T, Missing> {
+        if let Ok(found) = look_up(&self.catalog(snapshot, principal)) {
+            return Ok(found);
+        }
+        Box::pin(self.list_unpinned(snapshot, principal)).await;
+        look_up(&self.catalog(snapshot, principal))
+    }
+
+    /// The pins, with what the unpinned servers last listed to `principal`.
+    pub(crate) fn catalog(&self, snapshot: &Arc<Snapshot>, principal: &Arc<Principal>) -> Arc<Catalog> {
+        if snapshot.unpinned.is_empty() {
+            return snapshot.catalog.clone();
+        }
+        let listed: BTreeMap<_, _> = (snapshot.unpinned.iter())
+            .filter_map(|server| {
+                let live = self.0.pool.existing(principal, &server.name)?.last_live(snapshot, server)?;
+                Some((server.name.clone(), live.definitions.clone()))
+            })
+            .collect();
+        let mut catalogs = self.0.live_catalogs.0.lock();
+        let current = catalogs.get(principal).filter(|known| {
+            Arc::ptr_eq(&known.snapshot, snapshot)
+                && known.listed.values().map(Arc::as_ptr).eq(listed.values().map(Arc::as_ptr))
+        });
+        if let Some(current) = current {
+            return current.catalog.clone();
+        }
+        let catalog = Arc::new(Catalog::with_live(&snapshot.config, &snapshot.lock, &listed));
+        catalogs.insert(
+            principal.clone(),
+            LiveCatalog { snapshot: snapshot.clone(), listed, catalog: catalog.clone() },
+        );
+        catalog
+    }
+
+    pub(crate) async fn list_unpinned(&self, snapshot: &Arc<Snapshot>, principal: &Arc<Principal>) {
+        let list = async |server| {
+            let upstream = self.upstream(snapshot, principal, server).ok()?;
+            tokio::time::timeout(UNPINNED_WAIT, upstream.live(self, snapshot, server)).await.ok()
+        };
+        join_all(snapshot.unpinned.iter().map(list)).await;
+    }
+
+    pub(crate) fn upstream(
+        &self,
+        snapshot: &Arc<Snapshot>,
+        principal: &Arc<Principal>,
+        server: &Arc<Server>,
+    ) -> Flow<Arc<Upstream>> {
+        let upstream = self.0.pool.get(self, snapshot, principal, server);
+        upstream.map_err(|cause| Stop::misconfigured(server.name.as_str(), &cause))
+    }
+}
