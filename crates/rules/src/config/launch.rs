@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use url::Url;
 
-use super::{Base, ExpandError, Interpolated, Resolver};
+use super::{Base, ExpandError, Interpolated, OAuth, Resolver};
 
 /// A local command or a remote endpoint, as written: references are not expanded yet.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -23,7 +23,11 @@ impl Launch {
             Self::Command(c) => {
                 [&c.program].into_iter().chain(&c.args).chain(c.env.values()).chain(&c.cwd).collect()
             }
-            Self::Endpoint(e) => [&e.url].into_iter().chain(e.headers.values()).collect(),
+            Self::Endpoint(e) => {
+                let client =
+                    e.oauth.iter().flat_map(|oauth| oauth.client_id.iter().chain(&oauth.client_secret));
+                [&e.url].into_iter().chain(e.headers.values()).chain(client).collect()
+            }
         }
     }
 }
@@ -92,7 +96,7 @@ impl Default for Sandbox {
     }
 }
 
-/// `url`, `headers` and `transport`.
+/// `url`, `headers`, `transport`, `oauth` and `extra_ca`.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Endpoint {
     /// The MCP endpoint.
@@ -101,6 +105,10 @@ pub struct Endpoint {
     pub headers: BTreeMap<String, Interpolated>,
     /// Which HTTP transport it speaks.
     pub transport: HttpTransport,
+    /// `None` when `headers` has an `Authorization` of its own.
+    pub oauth: Option<Box<OAuth>>,
+    /// A file of certificates in PEM to trust besides the system's roots.
+    pub extra_ca: Option<PathBuf>,
 }
 
 impl Endpoint {

@@ -81,6 +81,8 @@ pub struct Http {
     pub allowed_origins: Vec<String>,
     /// How long an unused session lasts.
     pub session_idle: Duration,
+    /// Where a browser reaches the gateway, for callers who log in to a server with their own account.
+    pub public_url: Option<url::Url>,
 }
 
 impl Default for Http {
@@ -89,6 +91,7 @@ impl Default for Http {
             allowed_hosts: Vec::new(),
             allowed_origins: Vec::new(),
             session_idle: Duration::from_secs(30 * MINUTE),
+            public_url: None,
         }
     }
 }

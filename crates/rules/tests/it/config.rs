@@ -27,6 +27,7 @@ fn underlined(problem: &dyn Diagnostic) -> String {
 fn an_error_has_a_line_a_message_a_fix_and_an_underline() {
     let top = |line: &str| format!("# é\n\n\n{line}\n");
     let server = |line: &str| format!("# é\n{STDIO}{line}\n");
+    let remote = |line: &str| format!("# é\n[servers.s]\nurl = 'https://a.test'\n{line}\n");
     let tool = |line: &str| format!("{STDIO}[servers.s.tools.t]\n{line}\n");
     let send = |line: &str| format!("{STDIO}tools.t.effect = 'send'\ntools.t.{line}\n");
     let mut wrong = Vec::new();
@@ -51,6 +52,15 @@ fn an_error_has_a_line_a_message_a_fix_and_an_underline() {
         (server("[servers.S]"), "only in letter case", "one spelling", "S"),
         (server("url = 'https://a.test'"), "not both", "remove one", "url"),
         (server("headers.A = 'b'"), "is for a server with a `url`", "remove it", "headers"),
+        (server("oauth.scopes = []"), "is for a server with a `url`", "remove it", "oauth"),
+        (remote("oauth.client_secret = 'x'"), "`client_id` is missing", "add `client_id", "oauth"),
+        (remote("oauth = { grant = 'client_credentials', client_id = 'a' }"), "`client_secret` is missing", "add", "oauth"),
+        (remote("oauth.issuer = 'http://a.test'"), "not an https URL", "loopback only", "'http://a.test'"),
+        (remote("oauth.scopes = ['a b']"), "not one scope", "of its own", "'a b'"),
+        (remote("oauth.redirect_uri = 'http://0.0.0.0:1'"), "on loopback", "127.0.0.1", "'http://0.0.0.0:1'"),
+        (remote("oauth.client_metadata_url = 'https://a.test'"), "with a path", "client.json", "'https://a.test'"),
+        (remote("oauth = {}\nheaders.authorization = 'x'"), "`Authorization` header", "remove one", "oauth"),
+        (top("http.public_url = 'http://a.test'"), "not an https URL", "loopback only", "'http://a.test'"),
         (server("enabled = 'no'"), "expected a boolean, found string", "without quotes", "'no'"),
         (server("rate = '0/min'"), "not a rate", "600/min", "'0/min'"),
         (server("max_result = 'big'"), "not a size", "64KB", "'big'"),

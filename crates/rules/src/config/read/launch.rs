@@ -7,7 +7,7 @@ use crate::config::launch::web_url;
 use crate::config::{Command, Endpoint, HttpTransport, Interpolated, Launch, Sandbox};
 
 const COMMAND_KEYS: [&str; 4] = ["args", "env", "cwd", "sandbox"];
-const URL_KEYS: [&str; 2] = ["headers", "transport"];
+const URL_KEYS: [&str; 4] = ["headers", "transport", "oauth", "extra_ca"];
 
 /// Headers that the transport sets itself, in lower case.
 const TRANSPORT_HEADERS: [&str; 9] = [
@@ -98,11 +98,18 @@ fn endpoint(table: &Table<'_>, url: &Node<'_>) -> Option<Endpoint> {
         [("auto", HttpTransport::Auto), ("http", HttpTransport::Http), ("sse", HttpTransport::Sse)];
     let transport = table.read("transport", |node| node.choice(&transports)).unwrap_or_default();
     let headers = headers(table);
+    let extra_ca = table.read("extra_ca", Node::file_path);
+    let oauth = if headers.keys().any(|name| name.eq_ignore_ascii_case("authorization")) {
+        table.forbid(&["oauth"], "is never used beside an `Authorization` header", "remove one of them");
+        None
+    } else {
+        Some(Box::new(table.section("oauth", super::oauth::oauth)))
+    };
     let written =
         Some(url.interpolated()?).filter(|url| url.literal().is_none_or(|url| web_url(url).is_some()));
     let url =
         url.or_error(written, "not an http or https URL", "write it in full: \"https://example.com/mcp\"")?;
-    Some(Endpoint { url, headers, transport })
+    Some(Endpoint { url, headers, transport, oauth, extra_ca })
 }
 
 fn headers(table: &Table<'_>) -> BTreeMap<String, Interpolated> {

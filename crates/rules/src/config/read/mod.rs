@@ -3,6 +3,7 @@
 mod boundary;
 mod launch;
 mod node;
+mod oauth;
 mod server;
 mod settings;
 mod source;

@@ -64,6 +64,7 @@ pub(super) fn http(table: &Table<'_>) -> Http {
         allowed_hosts: table.read("allowed_hosts", |node| node.list(host)).unwrap_or_default(),
         allowed_origins: table.read("allowed_origins", |node| node.list(origin)).unwrap_or_default(),
         session_idle: table.read("session_idle", Node::duration).unwrap_or(Http::default().session_idle),
+        public_url: table.read("public_url", super::oauth::secure_url),
     }
 }
 
