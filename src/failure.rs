@@ -34,6 +34,15 @@ impl Failure {
         Self::Usage(message.to_string())
     }
 
+    /// The message alone, for JSON.
+    pub(crate) fn message(&self) -> Option<String> {
+        match self {
+            Self::Failed(message) | Self::Usage(message) => Some(message.clone()),
+            Self::Config(error) => Some(error.to_string()),
+            Self::Shown | Self::Interrupted => None,
+        }
+    }
+
     /// Tells the operator, and gives the exit status.
     pub(crate) fn report(self) -> ExitCode {
         match &self {
@@ -62,6 +71,29 @@ impl From<hostward_store::Error> for Failure {
         use hostward_store::Error::{SecretName, Url};
         match error {
             SecretName(_) | Url => Self::usage(error),
+            _ => Self::failed(error),
+        }
+    }
+}
+
+impl From<hostward_host::Error> for Failure {
+    fn from(error: hostward_host::Error) -> Self {
+        use hostward_host::Error::{Config, File, Lock, NoConfig, NoHome, Setting, Store};
+        match error {
+            Config(error) => error.into(),
+            Store(error) => error.into(),
+            NoConfig(_) | NoHome | File { .. } | Lock { .. } | Setting(_) => Self::usage(error),
+            _ => Self::failed(error),
+        }
+    }
+}
+
+impl From<hostward_import::Error> for Failure {
+    fn from(error: hostward_import::Error) -> Self {
+        use hostward_import::Error::{Config, NoSuchServer, ServerExists, Unreadable, Unrecognised};
+        match error {
+            Config(error) => Self::Config(error),
+            NoSuchServer(_) | ServerExists(_) | Unreadable { .. } | Unrecognised { .. } => Self::usage(error),
             _ => Self::failed(error),
         }
     }

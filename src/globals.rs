@@ -1,6 +1,15 @@
-//! The options that every command takes.
+//! The options that every command takes, and the files and host that they lead to.
 
 use std::path::PathBuf;
+use std::sync::Arc;
+
+use hostward_host::{Files, Host, Options};
+use hostward_rules::Config;
+use hostward_rules::config::Server;
+use hostward_rules::suggest::nearest;
+
+use crate::failure::{Failure, Result};
+use crate::terminal::spinner::Spinner;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Global options")]
@@ -19,4 +28,53 @@ pub(crate) struct Format {
     /// Print JSON
     #[arg(long)]
     pub(crate) json: bool,
+}
+
+impl Globals {
+    pub(crate) fn files(&self) -> Result<Files> {
+        Ok(Files::locate(self.config.clone(), None)?)
+    }
+
+    /// Opens the host for `work`, and shuts it down however that ends. Ctrl-C drops the work.
+    pub(crate) async fn with_host<T>(&self, work: impl AsyncFnOnce(&Host) -> Result<T>) -> Result<T> {
+        with_options(Options::new(self.files()?), work).await
+    }
+}
+
+/// [`Globals::with_host`], for a host that is opened in another way.
+pub(crate) async fn with_options<T>(
+    options: Options,
+    work: impl AsyncFnOnce(&Host) -> Result<T>,
+) -> Result<T> {
+    let host = Host::open(options)?;
+    let result = interruptible(work(&host)).await;
+    let _spinner = matches!(result, Err(Failure::Interrupted)).then(|| {
+        Spinner::start("Stopping. A write that was sent is waited for, unless you press Ctrl-C again")
+    });
+    match (result, interruptible(async { Ok(host.shutdown().await?) }).await) {
+        (Err(failure), Err(also)) => {
+            also.report();
+            Err(failure)
+        }
+        (result, stopped) => stopped.and(result),
+    }
+}
+
+async fn interruptible<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    tokio::select! {
+        biased;
+        Ok(()) = tokio::signal::ctrl_c() => Err(Failure::Interrupted),
+        result = work => result,
+    }
+}
+
+/// The server that the operator named on the command line.
+pub(crate) fn server<'c>(config: &'c Config, name: &str) -> Result<&'c Arc<Server>> {
+    config.servers.get(name).ok_or_else(|| {
+        let help = match nearest(name, config.servers.keys().map(|name| name.as_str())) {
+            Some(near) => format!("Did you mean `{near}`?"),
+            None => "`hostward check` lists the servers".to_owned(),
+        };
+        Failure::usage(format!("there is no server `{name}` in {}. {help}", config.path.display()))
+    })
 }

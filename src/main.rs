@@ -34,6 +34,7 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
+    hostward_sandbox::run_if_launcher();
     match run(Cli::parse()).and_then(|()| terminal::finish()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => failure.report(),

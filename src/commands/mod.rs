@@ -1,15 +1,53 @@
 //! One module for each command: its `Args`, whose `run` does the work.
 
+mod add;
 mod canary;
+mod check;
+mod doctor;
+mod init;
+mod list;
+mod pin;
+mod remove;
+mod request;
+mod secret;
 
 use tokio::runtime::Builder;
 
 use crate::failure::Result;
 use crate::globals::Globals;
 
+/// The next step for someone who has no servers yet.
+const FIRST_STEP: &str =
+    "import your editor's servers with `hostward init`, or run `hostward add NAME -- COMMAND`";
+
 /// In the order of `--help`.
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
+    /// Move your editors' MCP servers behind Hostward
+    Init(init::Args),
+    /// Add a server to the config
+    Add(add::Args),
+    /// Remove a server from the config, with its pin
+    Remove(remove::Args),
+    /// Review and approve what the servers offer
+    Pin(pin::Args),
+    /// Validate the config, without starting a server
+    Check(check::Args),
+    /// Test each server, and say what is enforced on this machine
+    Doctor(doctor::Args),
+
+    /// Show the tools and prompts that are offered
+    List(list::Args),
+    /// Call a tool, as a client would
+    Call(request::Named),
+    /// Read a resource
+    Read(request::Read),
+    /// Get a prompt
+    Prompt(request::Named),
+
+    /// Keep the values that the config refers to as ${secret:NAME}
+    #[command(subcommand)]
+    Secret(secret::Args),
     /// Run a server that marks every channel, to test any MCP client
     Canary(canary::Args),
 }
@@ -20,8 +58,21 @@ impl Command {
         Builder::new_current_thread()
     }
 
-    pub(crate) async fn run(self, _globals: &Globals) -> Result {
+    pub(crate) async fn run(self, globals: &Globals) -> Result {
         match self {
+            Self::Init(args) => args.run(globals).await,
+            Self::Add(args) => args.run(globals),
+            Self::Remove(args) => args.run(globals),
+            Self::Pin(args) => args.run(globals).await,
+            Self::Check(args) => args.run(globals).await,
+            Self::Doctor(args) => args.run(globals).await,
+
+            Self::List(args) => args.run(globals).await,
+            Self::Call(args) => args.call(globals).await,
+            Self::Read(args) => args.run(globals).await,
+            Self::Prompt(args) => args.prompt(globals).await,
+
+            Self::Secret(args) => args.run(globals).await,
             Self::Canary(args) => args.run().await,
         }
     }

@@ -6,6 +6,7 @@ use hostward_content::visible_line;
 use inquire::error::InquireResult;
 use inquire::{Confirm, InquireError};
 
+use super::spinner;
 use crate::failure::{Failure, Result};
 
 /// Whether there is a person to ask.
@@ -26,10 +27,26 @@ pub(crate) async fn prompt<T: Send + 'static>(
     if !is_interactive() {
         return Ok(None);
     }
+    let _pause = spinner::pause();
+    #[cfg(unix)]
+    let _mode = Mode(rustix::termios::tcgetattr(io::stdin()).ok());
     match tokio::task::spawn_blocking(ask).await.map_err(Failure::failed)? {
         Ok(answer) => Ok(Some(answer)),
         Err(InquireError::OperationCanceled) => Ok(None),
         Err(InquireError::OperationInterrupted) => Err(Failure::Interrupted),
         Err(error) => Err(Failure::failed(format!("cannot ask at this terminal: {error}"))),
+    }
+}
+
+/// Puts the terminal's mode back. A prompt does that itself, but not if it is given up while it waits for a key.
+#[cfg(unix)]
+struct Mode(Option<rustix::termios::Termios>);
+
+#[cfg(unix)]
+impl Drop for Mode {
+    fn drop(&mut self) {
+        if let Some(mode) = &self.0 {
+            let _ = rustix::termios::tcsetattr(io::stdin(), rustix::termios::OptionalActions::Now, mode);
+        }
     }
 }

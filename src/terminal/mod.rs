@@ -17,18 +17,23 @@ macro_rules! note {
 }
 
 pub(crate) mod ask;
+mod form;
+pub(crate) mod person;
+pub(crate) mod reply;
 pub(crate) mod spinner;
 mod table;
 mod tone;
 
-use std::fmt;
 use std::io::{self, Write};
+use std::path::Path;
 use std::sync::OnceLock;
+use std::{env, fmt};
 
 use hostward_rules::config::Problem;
 use miette::{GraphicalReportHandler, GraphicalTheme};
 use serde::Serialize;
 
+pub(crate) use self::person::Person;
 pub(crate) use self::table::Table;
 pub(crate) use self::tone::{Text, Tone};
 use crate::failure::{Failure, Result};
@@ -89,6 +94,26 @@ pub(crate) fn underline(problem: &Problem) {
         Ok(()) => note!("{}", text.trim_end()),
         Err(fmt::Error) => note!("{problem}: {}", problem.fix),
     }
+}
+
+/// A path, with `~` for the home folder.
+pub(crate) fn path(path: &Path) -> Text {
+    match env::home_dir().filter(|home| home.parent().is_some()).and_then(|home| path.strip_prefix(home).ok())
+    {
+        Some(inside) => Tone::Plain.paint(Path::new("~").join(inside).display()),
+        None => Tone::Plain.paint(path.display()),
+    }
+}
+
+/// A line of a unified diff, in its colour.
+pub(crate) fn diff_line(line: &str) -> Text {
+    let tone = match line.as_bytes() {
+        [b'+', b'+', b'+', ..] | [b'-', b'-', b'-', ..] => Tone::Strong,
+        [b'+', ..] => Tone::Good,
+        [b'-', ..] => Tone::Bad,
+        _ => Tone::Dim,
+    };
+    tone.paint(line.replace('\t', "    "))
 }
 
 /// `1 tool`, `2 tools`.

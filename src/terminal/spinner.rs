@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use hostward_content::visible_line;
-use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 static SPINNERS: OnceLock<MultiProgress> = OnceLock::new();
 
@@ -35,6 +35,21 @@ impl Drop for Spinner {
     fn drop(&mut self) {
         self.0.finish_and_clear();
     }
+}
+
+/// Hides the spinners until the result is dropped.
+pub(super) fn pause() -> impl Drop {
+    struct Pause;
+    impl Drop for Pause {
+        fn drop(&mut self) {
+            SPINNERS.get().inspect(|spinners| spinners.set_draw_target(ProgressDrawTarget::stderr()));
+        }
+    }
+    if let Some(spinners) = SPINNERS.get() {
+        let _ = spinners.clear();
+        spinners.set_draw_target(ProgressDrawTarget::hidden());
+    }
+    Pause
 }
 
 /// Runs `write` with the spinners out of its way. It must not itself call `say!` or `note!`.

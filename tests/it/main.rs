@@ -4,4 +4,9 @@
 
 mod support;
 
+mod call;
 mod canary;
+mod init;
+mod pin;
+mod secrets;
+mod setup;

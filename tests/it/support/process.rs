@@ -14,6 +14,7 @@ use super::{eventually, fixture};
 /// A process whose output is collected as it comes. Dropping this kills it.
 pub(crate) struct Running {
     child: Child,
+    stdin: Option<Box<dyn Write + Send>>,
     stdout: Capture,
     stderr: Capture,
 }
@@ -23,7 +24,31 @@ impl Running {
         let command = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = command.spawn().unwrap_or_else(|error| panic!("cannot start {command:?}: {error}"));
         let (stdout, stderr) = (child.stdout.take().unwrap(), child.stderr.take().unwrap());
-        Self { child, stdout: Capture::of(stdout), stderr: Capture::of(stderr) }
+        let stdin = Box::new(child.stdin.take().unwrap());
+        Self { child, stdin: Some(stdin), stdout: Capture::of(stdout), stderr: Capture::of(stderr) }
+    }
+
+    /// Starts it on a terminal of its own. All that it shows there counts as its stdout, and Enter is `\r`.
+    #[cfg(target_os = "linux")]
+    pub(crate) fn on_terminal(mut command: Command) -> Self {
+        use rustix::pty::{OpenptFlags, ioctl_tiocgptpeer, openpt, unlockpt};
+        use rustix::termios::{Winsize, tcsetwinsize};
+
+        let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
+        let ours = std::fs::File::from(openpt(flags).unwrap());
+        unlockpt(&ours).unwrap();
+        tcsetwinsize(&ours, Winsize { ws_row: 50, ws_col: 200, ws_xpixel: 0, ws_ypixel: 0 }).unwrap();
+        let theirs = || ioctl_tiocgptpeer(&ours, flags).unwrap();
+        let child = command.stdin(theirs()).stdout(theirs()).stderr(theirs()).spawn().unwrap();
+        let stdin = Box::new(ours.try_clone().unwrap());
+        Self { child, stdin: Some(stdin), stdout: Capture::of(ours), stderr: Capture::of(std::io::empty()) }
+    }
+
+    /// Waits for `question` on its terminal, and then presses `keys`.
+    #[track_caller]
+    pub(crate) fn answer(&mut self, question: &str, keys: &str) {
+        self.wait_for(question, |output| output.stdout.contains(question).then_some(()));
+        self.send(keys);
     }
 
     /// The fixture with `args`, over HTTP on a free port, and its URL.
@@ -39,7 +64,7 @@ impl Running {
 
     /// Writes to its stdin.
     pub(crate) fn send(&mut self, input: impl AsRef<[u8]>) {
-        self.child.stdin.as_mut().unwrap().write_all(input.as_ref()).unwrap();
+        self.stdin.as_mut().unwrap().write_all(input.as_ref()).unwrap();
     }
 
     /// Sends a signal by its name, such as `INT`.
@@ -78,7 +103,7 @@ impl Running {
     /// Closes its stdin and waits for its end.
     #[track_caller]
     pub(crate) fn finish(mut self) -> Output {
-        drop(self.child.stdin.take());
+        self.stdin = None;
         eventually("the process to end", || self.has_ended().then_some(()));
         Output { code: self.child.wait().unwrap().code(), ..self.output() }
     }

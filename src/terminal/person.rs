@@ -1,0 +1,117 @@
+//! The person at the terminal, as the host's [`Peer`].
+
+use std::env;
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use hostward_content::Admitted;
+use hostward_host::{Answer, Caller, Peer, Principal, describe};
+use hostward_rules::decide::Scope;
+use hostward_store::Approval;
+use hostward_wire::Capabilities;
+use inquire::Select;
+use inquire::error::InquireResult;
+use serde::Deserialize;
+use serde_json::Value;
+use tokio::sync::Notify;
+
+use super::{ask, form};
+use crate::failure::{Failure, Result};
+
+const GRANTS: [(&str, Duration); 3] = [
+    ("15 minutes", Duration::from_mins(15)),
+    ("1 hour", Duration::from_hours(1)),
+    ("8 hours", Duration::from_hours(8)),
+];
+
+/// Asks approvals and servers' forms inline. `--yes` approves each call once, and answers no form.
+pub(crate) struct Person {
+    yes: bool,
+    /// A prompt reads Ctrl-C as a key, so no signal tells of it.
+    interrupt: Notify,
+}
+
+impl Person {
+    pub(crate) fn new(yes: bool) -> Self {
+        Self { yes, interrupt: Notify::new() }
+    }
+
+    /// A caller whose questions come to this person.
+    pub(crate) fn caller(&self, face: &'static str) -> Caller {
+        let mut caller = Caller::new(Principal::local(), face);
+        caller.in_person = true;
+        caller.capabilities = (Capabilities::FORM | Capabilities::URL).when(ask::is_interactive());
+        caller
+    }
+
+    /// Runs `work`, and drops it if the person presses Ctrl-C at one of its questions.
+    pub(crate) async fn attend<T>(&self, work: impl Future<Output = T>) -> Result<T> {
+        tokio::select! {
+            done = work => Ok(done),
+            () = self.interrupt.notified() => Err(Failure::Interrupted),
+        }
+    }
+
+    async fn unless_interrupted<T>(&self, answer: Result<T>) -> Option<T> {
+        match answer {
+            Ok(answer) => return Some(answer),
+            Err(Failure::Interrupted) => {
+                self.interrupt.notify_one();
+                std::future::pending::<()>().await;
+            }
+            Err(failure) => drop(failure.report()),
+        }
+        None
+    }
+}
+
+impl Peer for Person {
+    fn answer(&self, question: Admitted) -> BoxFuture<'_, Result<Value, String>> {
+        Box::pin(async move {
+            let question =
+                question.body().ok().and_then(|body| serde_json::from_str::<Value>(body.get()).ok());
+            let params = question.unwrap_or_default()["params"].take();
+            let answer = self.unless_interrupted(form::elicit(params).await).await;
+            answer.ok_or_else(|| "the terminal could not show it".to_owned())
+        })
+    }
+
+    fn approve<'a>(&'a self, held: &'a Approval) -> BoxFuture<'a, Answer> {
+        Box::pin(async {
+            let by = user();
+            if self.yes {
+                return Answer::Approve { by: format!("{by} (--yes)") };
+            }
+            note!("\n{}", describe(&held.question, None));
+            if !ask::is_interactive() {
+                note!("There is no terminal to ask at. To approve calls without being asked, add --yes.");
+                return Answer::Unanswered;
+            }
+            let scopes =
+                held.question.scopes.iter().filter_map(|scope| Scope::deserialize(scope).ok()).collect();
+            let answer = self.unless_interrupted(ask::prompt(move || choose(scopes)).await).await;
+            answer.flatten().unwrap_or(Answer::Deny { by })
+        })
+    }
+}
+
+/// The name under which an answer given at this terminal is recorded.
+pub(crate) fn user() -> String {
+    env::var("USER").ok().filter(|name| !name.is_empty()).unwrap_or_else(|| "local".into())
+}
+
+fn choose(scopes: Vec<Scope>) -> InquireResult<Answer> {
+    let grant = |scope: &Scope| format!("Yes, and for a while any call {scope}");
+    let options = ["No".to_owned(), "Yes, once".to_owned()].into_iter().chain(scopes.iter().map(grant));
+    let chosen = Select::new("Run it?", options.collect()).without_filtering().raw_prompt()?.index;
+    let by = user();
+    Ok(match chosen.checked_sub(2).and_then(|index| scopes.into_iter().nth(index)) {
+        Some(scope) => {
+            let spans = GRANTS.map(|(label, _)| label).to_vec();
+            let span = Select::new("For how long?", spans).without_filtering().raw_prompt()?;
+            Answer::Grant { by, scope, ttl: GRANTS[span.index].1 }
+        }
+        None if chosen == 1 => Answer::Approve { by },
+        None => Answer::Deny { by },
+    })
+}
