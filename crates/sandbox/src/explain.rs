@@ -13,6 +13,7 @@ const FILE_ERRORS: &[&str] = &[
     "Read-only file system",
     "Cannot find module",
     "does not exist",
+    "not found",
     "Cannot access",
 ];
 const NETWORK_ERRORS: &[&str] = &[
@@ -44,7 +45,13 @@ impl Plan {
         let mentions = |line: &str, signs: &[&str]| signs.iter().any(|sign| line.contains(sign));
         let lines: Vec<_> = output.lines().rev().take(MAX_LINES).collect();
         let complaints = lines.iter().filter(|line| mentions(line, FILE_ERRORS));
-        let mut named = complaints.flat_map(|line| line.split(['\'', '"', '`']).flat_map(candidates));
+        // Whatever the words around it: git calls a folder that it cannot read "not a valid repository".
+        let arguments =
+            self.args.iter().filter(|arg| lines.iter().any(|line| line.contains(*arg))).map(Path::new);
+        let is_hidden =
+            |path: &&Path| path.is_absolute() && path.is_dir() && !within(path, &self.policy.read);
+        let quoted = complaints.flat_map(|line| line.split(['\'', '"', '`']).flat_map(candidates));
+        let mut named = arguments.filter(is_hidden).chain(quoted);
         let mut hints = Vec::new();
         if let Some((path, key)) = named.find_map(|path| self.missing_grant(path)) {
             hints.push(format!(
@@ -76,30 +83,35 @@ impl Plan {
         // A file that is missing outside the sandbox too may be one that the server tried to create.
         let (path, is_new) =
             if path.exists() { (path, false) } else { (path.parent().filter(|p| p.is_dir())?, true) };
-        let within = |folders: &[PathBuf]| folders.iter().any(|folder| path.starts_with(folder));
-        let is_system =
-            path.parent().is_none() || ["/usr", "/bin", "/proc"].iter().any(|top| path.starts_with(top));
-        if is_system
+        // A guess is no reason to hand over the whole home.
+        let is_too_wide = std::env::home_dir().unwrap_or_else(|| "/".into()).starts_with(path);
+        let is_system = ["/usr", "/bin", "/proc"].iter().any(|top| path.starts_with(top));
+        if is_too_wide
+            || is_system
             || path.starts_with(&self.folder)
-            || within(&self.policy.protected)
-            || within(&self.policy.write)
+            || within(path, &self.policy.protected)
+            || within(path, &self.policy.write)
         {
             return None;
         }
         Some((
             path.to_owned(),
-            if is_new || within(&self.policy.read) { "`write`" } else { "`read` or `write`" },
+            if is_new || within(path, &self.policy.read) { "`write`" } else { "`read` or `write`" },
         ))
     }
 }
 
 /// A quoted piece may be one path with spaces in it; otherwise any word may be a path.
 fn candidates(piece: &str) -> impl Iterator<Item = &Path> {
-    let words = piece.split_whitespace().map(|word| word.trim_end_matches([':', ',', '.', ')']));
+    let words = piece.split([' ', ':']).map(|word| word.trim_end_matches([',', '.', ')']));
     let whole = Some(piece).filter(|piece| !piece.contains(": "));
     whole
         .into_iter()
         .chain(words)
         .filter(|text| text.starts_with('/') && text.len() <= MAX_PATH)
         .map(Path::new)
+}
+
+fn within(path: &Path, folders: &[PathBuf]) -> bool {
+    folders.iter().any(|folder| path.starts_with(folder))
 }

@@ -105,7 +105,8 @@ impl<'a> Runtime<'a> {
     }
 
     fn add_package(&mut self, folder: &Path) {
-        if Resolved::new(folder).planted_link(self.writable).is_none() {
+        let resolved = Resolved::new(folder);
+        if resolved.planted_link(self.writable).is_none() && !is_personal(&resolved.real) {
             self.paths.push(folder.to_owned());
         }
     }

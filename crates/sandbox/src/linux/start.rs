@@ -57,7 +57,7 @@ pub(crate) fn probe(settings: &Settings) -> Result<Support, Error> {
                 let view = view.finish(Path::new("/"));
                 let confinement =
                     Some(Confinement { namespaces: tier == Tier::Namespaces, abi, proxied: true, view });
-                match launch(settings, &Spec { cwd: "/".into(), confinement, ..Spec::default() }, true) {
+                match launch(settings, &Spec { cwd: "/".into(), confinement, ..Spec::default() }, false) {
                     Ok(_) => return Ok(support),
                     Err(Error::Launch { reason }) => reason,
                     Err(other) => return Err(other),

@@ -9,7 +9,7 @@ use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 use tokio::sync::mpsc;
 
 use super::Package;
-use super::record::{Record, packages};
+use super::record::{Record, is_file_in, packages};
 use super::settings::RegistrySettings;
 use crate::job::{Job, Purpose, fresh_folder};
 use crate::program::Finder;
@@ -107,7 +107,7 @@ impl<'a> Installer<'a> {
     /// The command called `name` in `folder`, or a failure that lists what the package does offer.
     pub(super) fn command(&self, folder: &Path, name: &str, offered: &[String]) -> Result<PathBuf, Error> {
         let program = folder.join(name);
-        if name.contains('/') || !program.is_file() {
+        if name.contains('/') || !is_file_in(self.root(), &program) {
             return Err(self.failure(format!("it has no command called {name:?}; it offers {offered:?}")));
         }
         Ok(program)

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::Package;
+use super::{Package, Runner};
 use crate::Error;
 use crate::job::replace_file;
 
@@ -25,7 +25,10 @@ impl Record {
     /// The finished install of exactly this package at its locked version.
     pub(crate) fn find(folder: &Path, package: &Package) -> Option<Self> {
         let record: Self = serde_json::from_slice(&fs::read(file(folder, package)).ok()?).ok()?;
-        (record.format == FORMAT && record.paths(folder).1.is_file()).then_some(record)
+        let (root, program) = record.paths(folder);
+        // A venv links to a Python that an upgrade may have removed. The next pin then installs it again.
+        let has_runtime = package.runner != Runner::Uvx || program.with_file_name("python").is_file();
+        (record.format == FORMAT && is_file_in(&root, &program) && has_runtime).then_some(record)
     }
 
     /// The install's folder, and the program in it.
@@ -41,6 +44,14 @@ impl Record {
         let record = Self { format: FORMAT, version: package.version.clone().unwrap_or_default(), program };
         replace_file(&path, &serde_json::to_vec(&record).map_err(Error::at("writing", &path))?)
     }
+}
+
+/// An install script could turn its command into a link, and so have the link's target granted at launch.
+pub(super) fn is_file_in(root: &Path, program: &Path) -> bool {
+    let real = |path: &Path| path.canonicalize().ok();
+    real(root)
+        .zip(real(program))
+        .is_some_and(|(root, program)| program.starts_with(root) && program.is_file())
 }
 
 pub(super) fn packages(folder: &Path) -> PathBuf {

@@ -19,7 +19,11 @@ pub(super) async fn install(installer: &mut Installer<'_>) -> Result<(String, Pa
     // The user's Pythons are out of sight in the sandbox, so uv chooses among them first. Failing that, it
     // downloads one into the package's folder.
     let find = ["python", "find", "--system", "--no-project", "--"];
-    let python = ask(Command::new(&uv).args(find).args(request).current_dir(&root));
+    let python = ask(Command::new(&uv)
+        .args(find)
+        .args(request)
+        .env("PATH", &installer.finder.path)
+        .current_dir(&root));
     if let Some(python) = python.map(PathBuf::from) {
         installer.finder.prefer_beside(&python);
         installer.tools.push(python);

@@ -5,6 +5,7 @@
 mod files;
 mod launch;
 mod network;
+mod packages;
 mod processes;
 mod real_servers;
 mod support;

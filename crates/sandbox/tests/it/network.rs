@@ -6,9 +6,9 @@ use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixDatagram, UnixListener};
 use std::sync::{Arc, mpsc};
 
-use hostward_sandbox::Tier;
+use hostward_sandbox::{Plan, Tier};
 
-use crate::support::{Machine, SETUPS};
+use crate::support::{LANDLOCK, Machine, NAMESPACES, SETUPS, tool};
 
 /// Answers `count` requests, and returns its address.
 fn website(count: usize) -> String {
@@ -90,5 +90,21 @@ async fn the_sessions_sockets_are_unreachable_even_in_a_grant() {
             server.is_kept_from(&attempt).await;
         }
         server.expect(setup.0 != Tier::Landlock, &["own-socket", "mine"]).await;
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs Node and Python"]
+async fn node_and_python_find_the_proxy_by_themselves() {
+    let node = "fetch(process.argv[1]).then(reply => reply.text()).then(console.log)";
+    let python = "import sys, httpx2; print(httpx2.get(sys.argv[1]).text)";
+    for (program, flag, code) in [("node/bin/node", "-e", node), ("py/bin/python", "-c", python)] {
+        for setup in [NAMESPACES, LANDLOCK] {
+            let (machine, listed) = (Machine::new(), website(1));
+            let args = vec![flag.into(), code.into(), format!("http://{listed}/")];
+            let mut plan = Plan { program: tool(program), args, ..machine.plan() };
+            plan.policy.hosts.push(listed.parse().unwrap());
+            assert_eq!(setup.start(&plan).await.line().await, "welcome");
+        }
     }
 }

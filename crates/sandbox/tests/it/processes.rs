@@ -5,7 +5,7 @@ use std::io::Write;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, Stdio};
 
-use hostward_sandbox::Plan;
+use hostward_sandbox::{Plan, Tier};
 use rustix::process::{Pid, Signal, kill_process};
 
 use crate::support::{CONTROL, LANDLOCK, Machine, NAMESPACES, SETUPS, Setup, eventually, programs};
@@ -38,8 +38,9 @@ async fn a_server_signals_and_traces_no_outsider() {
         let mut server = setup.start(&machine.plan()).await;
         let parent = server.can(&["parent"]).await;
         server.is_kept_from(&["signal", &std::process::id().to_string()]).await;
-        // With namespaces and no Landlock the parent is the sandbox's own process 1, which can only be asked to end it.
-        server.expect(setup.1 == 0, &["signal", &parent]).await;
+        // With namespaces and an older Landlock the parent is the sandbox's own process 1, which can only end it.
+        let is_open = setup.0 != Tier::Landlock && server.spawned.enforcement.landlock_abi < 6;
+        server.expect(is_open, &["signal", &parent]).await;
         server.expect(setup.is_off() && can_trace, &["trace", &parent]).await;
         server.is_kept_from(&["read", &format!("/proc/{parent}/environ")]).await;
         server.can(&["shell", "sleep 60 & kill $!"]).await;

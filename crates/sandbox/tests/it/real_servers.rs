@@ -7,14 +7,14 @@ use std::process::Command;
 use hostward_sandbox::{Package, Plan, Runner, memory_file};
 use serde_json::{Value, json};
 
-use crate::support::{LANDLOCK, Machine, NAMESPACES, Server, Setup, run};
+use crate::support::{LANDLOCK, Machine, NAMESPACES, Server, Setup, run, tool};
 
 /// Set for the second run: the folder that the first one left.
 const HANDED_OVER: &str = "HOSTWARD_TEST_HANDED_OVER";
 const NPM_VERSION: &str = "2026.8.31";
 const PYPI_VERSION: &str = "2026.10.19";
 
-/// The second run keeps three installs, to save time, and makes one of each kind afresh.
+/// The second run makes one install of each kind afresh. To save time it keeps the others, if it can run them.
 #[tokio::test]
 #[ignore = "needs Node, uv, git and the package registries"]
 async fn the_reference_servers_work_also_for_a_user_who_is_not_root() {
@@ -62,6 +62,16 @@ async fn work(root: &Path, round: &str) {
             run(Command::new("git").args(["-C", folder, "show", "--stat"])).contains(&format!("{word} | 1"))
         );
 
+        if round == "first" {
+            let mut ungranted = git.clone();
+            ungranted.policy.write.clear();
+            let mut server = setup.start(&ungranted).await;
+            drop(server.spawned.child.stdin.take());
+            let complaint = server.stderr().await;
+            let hints = ungranted.explain(&complaint).join(" ");
+            assert!(hints.contains(folder), "{complaint}: {hints}");
+        }
+
         let mut server = open(setup, &memory).await;
         let entity = json!({"name": word, "entityType": "run", "observations": []});
         call(&mut server, "create_entities", json!({"entities": [entity]})).await;
@@ -81,13 +91,11 @@ async fn work(root: &Path, round: &str) {
 }
 
 async fn install(root: &Path, runner: Runner, server: &str, folder: Option<&str>) -> Plan {
-    let tools =
-        PathBuf::from(std::env::var_os("HOSTWARD_TEST_TOOLS").expect("HOSTWARD_TEST_TOOLS: see .ci/install"));
     let (program, name, version) = match runner {
         Runner::Npx => ("node/bin/npx", format!("@modelcontextprotocol/server-{server}"), NPM_VERSION),
         Runner::Uvx => ("py/bin/uvx", format!("mcp-server-{server}"), PYPI_VERSION),
     };
-    let mut plan = Plan::new(server, tools.join(program).to_str().unwrap(), root.join("state").join(server));
+    let mut plan = Plan::new(server, tool(program), root.join("state").join(server));
     plan.policy.protected.push(root.join("state"));
     plan.policy.write.extend(folder.map(PathBuf::from));
     plan.args.extend(folder.filter(|_| server == "git").map(|_| "--repository".to_owned()));

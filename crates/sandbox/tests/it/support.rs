@@ -61,6 +61,13 @@ pub(crate) fn programs() -> [PathBuf; 2] {
     })
 }
 
+/// A third-party program, by its path in the tools folder.
+pub(crate) fn tool(path: &str) -> String {
+    std::env::var("HOSTWARD_TEST_TOOLS").expect("HOSTWARD_TEST_TOOLS must name what .ci/install made")
+        + "/"
+        + path
+}
+
 pub(crate) struct Machine(TempDir);
 
 impl Machine {

@@ -92,7 +92,7 @@ fn launch(gateway: &UnixStream) -> io::Result<ExitStatus> {
         }
         tree::reap(keeper, &mut status);
     }
-    // Where there are namespaces the kernel has done this, and `/proc` is no longer ours.
+    // Any are left only if the keeper was killed, and was not process 1.
     tree::kill_all(keeper, &mut status);
     // Process 1 cannot die of its own signal, so the keeper sends the server's status instead.
     let mut servers = [0; 4];
