@@ -8,7 +8,7 @@ use hostward_rules::config::{Launch, Server};
 use hostward_rules::pins::{Diff, Hints, Package, ServerPin, Transport};
 use hostward_store::NoticeKind;
 
-use crate::upstream::{fetch, plan, spec};
+use crate::upstream::{fetch, for_operator, plan, spec};
 use crate::{Error, Host, Snapshot};
 
 /// What a survey does about an `npx` or `uvx` package.
@@ -51,7 +51,8 @@ impl Host {
         let client = Client::new(spec(self, &snapshot, server, version).map_err(failed)?);
         let listed = fetch(&client, &snapshot, server).await;
         client.shutdown().await;
-        let (handshake, definitions, _) = listed.map_err(|error| failed(error.for_operator()))?;
+        let (handshake, definitions, _) =
+            listed.map_err(|error| failed(for_operator(self, &snapshot, server.name.as_str(), &error)))?;
 
         let transport = match handshake.transport {
             TransportKind::Stdio => Transport::Stdio,

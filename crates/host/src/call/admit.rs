@@ -16,9 +16,11 @@ use super::settle::{Ending, Questions, Said};
 use super::{Call, Continuation, Flow, Step, Stop, Subject, Trail, Waiting};
 use crate::source::Source;
 use crate::tasks::{Report, Task, Ticket};
-use crate::upstream::may_request;
+use crate::upstream::{may_request, sandbox_hints};
 use crate::{Receipt, Reply};
 
+/// Bytes of an error that are searched for signs of the sandbox.
+const MAX_COMPLAINT: usize = 4096;
 const EARLIER: &str = "This is the result of an identical call that was already under way, or whose reply was not \
                        delivered. Nothing was sent a second time.";
 const RAN: &str = "The call itself ran. Do not repeat it.";
@@ -40,6 +42,9 @@ impl Call {
         let result = if let Said::Result(result) = &said { Some(&**result) } else { None };
         let succeeded =
             || result.and_then(hostward_content::Reply::parse).is_some_and(|reply| !reply.is_error());
+        if content.is_error() && !earlier {
+            self.blame_sandbox(original);
+        }
         if unverified {
             trail.record.status = Status::Unverified;
             content = unconfirmed(content, trail.call());
@@ -61,6 +66,15 @@ impl Call {
         trail.admitted(&content, original);
         let receipt = operation.map(|(id, _)| Receipt::new(&self.host, &id)).unwrap_or_default();
         Ok(Step::Done(Reply { content, receipt }))
+    }
+
+    /// A server that the sandbox has broken reports some other cause, so the operator is told the likely one.
+    fn blame_sandbox(&self, complaint: &str) {
+        let (server, complaint) =
+            (self.subject.server(), &complaint[..complaint.floor_char_boundary(MAX_COMPLAINT)]);
+        for hint in sandbox_hints(&self.host, &self.snapshot, server, complaint) {
+            tracing::warn!("server \"{}\": {}", server.name, self.snapshot.masker.mask(&hint));
+        }
     }
 
     pub(super) fn source<'a>(&'a self, trail: &'a Trail) -> Source<'a> {

@@ -125,6 +125,28 @@ pub(crate) fn plan(
     Ok(plan)
 }
 
+/// A failure in words for the operator, with the ways in which the sandbox may have caused it.
+pub(crate) fn for_operator(
+    host: &Host,
+    snapshot: &Snapshot,
+    name: &str,
+    error: &hostward_client::Error,
+) -> String {
+    let mut text = error.for_operator();
+    let server = snapshot.config.servers.get(name);
+    for hint in server.map(|server| sandbox_hints(host, snapshot, server, &text)).unwrap_or_default() {
+        text.push_str("\n  hint: ");
+        text.push_str(&hint);
+    }
+    snapshot.masker.mask(&text).into_owned()
+}
+
+/// Guesses from `output`, a server's complaint, at what its sandbox denied it.
+pub(crate) fn sandbox_hints(host: &Host, snapshot: &Snapshot, server: &Server, output: &str) -> Vec<String> {
+    let Launch::Command(command) = &server.launch else { return Vec::new() };
+    plan(host, snapshot, server, command).map(|plan| plan.explain(output)).unwrap_or_default()
+}
+
 /// Differs whenever a running connection would have to be made anew.
 pub(super) fn fingerprint(host: &Host, snapshot: &Snapshot, server: &Server) -> Digest {
     let values: Vec<_> =

@@ -19,7 +19,7 @@ use hostward_store::{Digest, NoticeKind};
 use hostward_wire::Capabilities;
 use parking_lot::Mutex;
 
-pub(crate) use self::launch::{may_request, plan, spec};
+pub(crate) use self::launch::{for_operator, may_request, plan, sandbox_hints, spec};
 pub(crate) use self::live::{Live, fetch};
 pub(crate) use self::pool::Pool;
 use self::resources::Resources;
@@ -92,7 +92,7 @@ impl Upstream {
         if matches!(error.fault(), Fault::BackingOff { .. } | Fault::Rpc(_) | Fault::Closed) {
             return;
         }
-        tracing::warn!("{}", snapshot.masker.mask(&error.for_operator()));
+        tracing::warn!("{}", for_operator(host, snapshot, self.name.as_str(), error));
         if error.revision().is_none() {
             // Stderr can repeat a call's arguments, so the stored notice has only the host's words.
             host.note(&self.name, NoticeKind::StartFailure, error.to_string());
