@@ -7,9 +7,11 @@ use hostward_host::{Files, Host, Options};
 use hostward_rules::Config;
 use hostward_rules::config::Server;
 use hostward_rules::suggest::nearest;
+use hostward_store::Store;
 
 use crate::failure::{Failure, Result};
 use crate::terminal::spinner::Spinner;
+use crate::terminal::{self, Tone};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Global options")]
@@ -38,6 +40,21 @@ impl Globals {
     /// Opens the host for `work`, and shuts it down however that ends. Ctrl-C drops the work.
     pub(crate) async fn with_host<T>(&self, work: impl AsyncFnOnce(&Host) -> Result<T>) -> Result<T> {
         with_options(Options::new(self.files()?), work).await
+    }
+
+    /// The store alone, for commands that must work while the config, the pins or the policy are broken.
+    pub(crate) fn store(&self) -> Result<Store> {
+        let files = self.files()?;
+        let config = files.read_config().inspect_err(|error| {
+            if self.config.is_some() || !matches!(error, hostward_host::Error::NoConfig(_)) {
+                note!(
+                    "{} the config cannot be read (see `hostward check`), so this is the database in {}",
+                    Tone::Warn.paint("warning:"),
+                    terminal::path(&files.home)
+                );
+            }
+        });
+        Ok(files.open_store(config.ok().as_ref())?)
     }
 }
 

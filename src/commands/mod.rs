@@ -1,11 +1,15 @@
 //! One module for each command: its `Args`, whose `run` does the work.
 
 mod add;
+mod approvals;
+mod audit;
 mod canary;
 mod check;
+mod contexts;
 mod doctor;
 mod init;
 mod list;
+mod operations;
 mod pin;
 mod remove;
 mod request;
@@ -45,6 +49,19 @@ pub(crate) enum Command {
     /// Get a prompt
     Prompt(request::Named),
 
+    /// Answer held calls, and manage timed grants
+    #[command(subcommand)]
+    Approvals(approvals::Args),
+    /// Settle writes whose outcome is unknown
+    #[command(subcommand)]
+    Operations(operations::Args),
+    /// Show or reset what each conversation has been exposed to
+    #[command(subcommand)]
+    Contexts(contexts::Args),
+    /// Read, check and export the record of calls
+    #[command(subcommand)]
+    Audit(audit::Args),
+
     /// Keep the values that the config refers to as ${secret:NAME}
     #[command(subcommand)]
     Secret(secret::Args),
@@ -71,6 +88,11 @@ impl Command {
             Self::Call(args) => args.call(globals).await,
             Self::Read(args) => args.run(globals).await,
             Self::Prompt(args) => args.prompt(globals).await,
+
+            Self::Approvals(args) => args.run(globals).await,
+            Self::Operations(args) => args.run(globals).await,
+            Self::Contexts(args) => args.run(globals).await,
+            Self::Audit(args) => args.run(globals).await,
 
             Self::Secret(args) => args.run(globals).await,
             Self::Canary(args) => args.run().await,

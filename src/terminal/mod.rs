@@ -23,6 +23,7 @@ pub(crate) mod reply;
 pub(crate) mod spinner;
 mod table;
 mod tone;
+pub(crate) mod units;
 
 use std::io::{self, Write};
 use std::path::Path;

@@ -42,6 +42,11 @@ impl<const N: usize> Table<N> {
     pub(crate) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
+
+    /// Prints the table, or if it has no rows says `nothing` on stderr.
+    pub(crate) fn print_or(&self, nothing: &str) {
+        if self.is_empty() { note!("{nothing}") } else { say!("{self}") }
+    }
 }
 
 impl<const N: usize> fmt::Display for Table<N> {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use hostward_content::{Admitted, visible_line};
 use hostward_rules::decide::Scope;
-use hostward_store::{Approval, NewGrant, Question};
+use hostward_store::{Approval, NewGrant, Question, Store};
 use hostward_wire::{json, method};
 use serde_json::{Value, json};
 
@@ -44,15 +44,14 @@ pub enum Answer {
     Unanswered,
 }
 
-impl Host {
-    /// Answers the pending approval whose id starts with `id`. `via` names the channel in the record.
-    pub async fn answer(&self, id: &str, answer: Answer, via: &str) -> Result<(), Error> {
-        let store = self.store();
-        match answer {
-            Answer::Unanswered => {}
-            Answer::Approve { by } => drop(store.answer(id, true, &by, via).await?),
-            Answer::Deny { by } => drop(store.answer(id, false, &by, via).await?),
-            Answer::Grant { by, scope, ttl } => {
+impl Answer {
+    /// Gives this answer to the pending approval whose id starts with `id`. `via` names the channel in the record.
+    pub async fn give(self, store: &Store, id: &str, via: &str) -> Result<(), Error> {
+        match self {
+            Self::Unanswered => {}
+            Self::Approve { by } => drop(store.answer(id, true, &by, via).await?),
+            Self::Deny { by } => drop(store.answer(id, false, &by, via).await?),
+            Self::Grant { by, scope, ttl } => {
                 let scope = json!(scope);
                 if !store.approval(id).await?.question.scopes.contains(&scope) {
                     return Err(Error::Request("a grant for that scope would not cover this call".into()));
@@ -63,6 +62,13 @@ impl Host {
             }
         }
         Ok(())
+    }
+}
+
+impl Host {
+    /// [`Answer::give`], in this host's store.
+    pub async fn answer(&self, id: &str, answer: Answer, via: &str) -> Result<(), Error> {
+        answer.give(self.store(), id, via).await
     }
 
     pub(crate) fn announce_held(&self, approval: &Approval) {

@@ -6,6 +6,7 @@ use std::{env, fs};
 
 use etcetera::BaseStrategy;
 use hostward_rules::{Config, Lock, ServerName};
+use hostward_store::Store;
 
 use crate::Error;
 
@@ -63,6 +64,17 @@ impl Files {
         let path = self.lock();
         let lock = read(&path)?.map(|text| Lock::parse(&text)).transpose();
         Ok(lock.map_err(|cause| Error::Lock { path, cause })?.unwrap_or_default())
+    }
+
+    /// Opens the store that `config` describes, or without one the state folder's own. It needs no server, pin
+    /// or policy, so that the record can be read and a held call answered while those are broken.
+    pub fn open_store(&self, config: Option<&Config>) -> Result<Store, Error> {
+        let mut options = hostward_store::Options::new(&self.home);
+        if let Some(Config { limits, .. }) = config {
+            options.max_handles = limits.max_handles;
+            options.max_held_approvals = limits.max_held_approvals;
+        }
+        Ok(Store::open(options)?)
     }
 
     /// Changes the pins. Readers see the old file or the new one, and two writers lose nothing of each other's.

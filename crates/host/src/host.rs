@@ -66,7 +66,7 @@ impl Host {
         let snapshot = Snapshot::load(&options)?;
         let sandbox = options.launcher.iter().fold(Sandbox::new(), Sandbox::with_launcher);
         Ok(Self(Arc::new(Shared {
-            store: Store::open(store_options(&options.files, &snapshot))?,
+            store: options.files.open_store(Some(&snapshot.config))?,
             snapshot: RwLock::new(Arc::new(snapshot)),
             options,
             sandbox,
@@ -120,12 +120,4 @@ impl Host {
             self.0.duties.spawn_on(duty, &runtime);
         }
     }
-}
-
-fn store_options(files: &Files, snapshot: &Snapshot) -> hostward_store::Options {
-    let limits = &snapshot.config.limits;
-    let mut options = hostward_store::Options::new(&files.home);
-    options.max_handles = limits.max_handles;
-    options.max_held_approvals = limits.max_held_approvals;
-    options
 }

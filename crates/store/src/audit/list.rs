@@ -64,6 +64,15 @@ impl Store {
         self.read(move |tx| entries(tx, "call_id = ?1 ORDER BY seq", &[&call], true)).await
     }
 
+    /// The records of the reads that the host made for a call, oldest first. `call` is a record's id.
+    pub async fn audit_reads_for(&self, call: &str) -> Result<Vec<Entry>> {
+        // Ids sort by time, so the index spares the search every earlier row.
+        const LATER: &str = "call_id > ?1 AND body LIKE ?2 ORDER BY call_id";
+        let (call, pattern) = (call.to_owned(), format!("%\"parent\":\"{call}\"%"));
+        self.flush().await?;
+        self.read(move |tx| entries(tx, LATER, &[&call, &pattern], true)).await
+    }
+
     /// Starts reading every matching record, oldest first.
     pub async fn audit_export(&self, filter: Filter) -> Result<Export> {
         self.flush().await?;
