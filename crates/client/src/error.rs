@@ -128,6 +128,11 @@ impl Error {
         &self.0.failure.fault
     }
 
+    /// The server, as its [`Spec`] names it.
+    pub fn server(&self) -> &str {
+        &self.0.server
+    }
+
     /// Whether the request can have run.
     pub fn delivery(&self) -> Delivery {
         self.0.delivery

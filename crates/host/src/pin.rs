@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use hostward_client::{Client, TransportKind};
+use hostward_client::{Client, Fault, TransportKind};
 use hostward_rules::ServerName;
 use hostward_rules::config::{Launch, Server};
 use hostward_rules::pins::{Diff, Hints, Package, ServerPin, Transport};
 use hostward_store::NoticeKind;
 
 use crate::upstream::{fetch, for_operator, plan, spec};
-use crate::{Error, Host, Snapshot};
+use crate::{Error, Host, Principal, Snapshot, login};
 
 /// What a survey does about an `npx` or `uvx` package.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -48,11 +48,18 @@ impl Host {
         };
         let package = self.install(&snapshot, server, install, progress).await.map_err(failed)?;
         let version = package.as_ref().map(|package| package.version.clone());
-        let client = Client::new(spec(self, &snapshot, server, version).map_err(failed)?);
+        let mut spec = spec(self, &snapshot, server, version).map_err(failed)?;
+        let operator = &Principal::local().name;
+        self.authorize(&mut spec, &snapshot, server, operator).map_err(failed)?;
+        let client = Client::new(spec);
         let listed = fetch(&client, &snapshot, server).await;
         client.shutdown().await;
-        let (handshake, definitions, _) =
-            listed.map_err(|error| failed(for_operator(self, &snapshot, server.name.as_str(), &error)))?;
+        let (handshake, definitions, _) = listed.map_err(|error| match error.fault() {
+            Fault::Login { .. } => {
+                failed(format!("{error}. Run {}", login::command(error.server(), operator)))
+            }
+            _ => failed(for_operator(self, &snapshot, server.name.as_str(), &error)),
+        })?;
 
         let transport = match handshake.transport {
             TransportKind::Stdio => Transport::Stdio,

@@ -130,6 +130,11 @@ impl Host {
     pub async fn view(&self, principal: &Arc<Principal>) -> View {
         let snapshot = self.snapshot();
         self.list_unpinned(&snapshot, principal).await;
+        for server in snapshot.config.enabled_servers() {
+            if let Some(upstream) = self.0.pool.existing(principal, &server.name) {
+                upstream.follow_login(self).await;
+            }
+        }
         let live = snapshot.config.enabled_servers().filter_map(|server| {
             let live = self.0.pool.existing(principal, &server.name)?.last_live(&snapshot, server)?;
             Some((server.name.clone(), live))

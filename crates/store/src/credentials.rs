@@ -10,7 +10,7 @@ use crate::store::POLL;
 use crate::{Result, Store, Time};
 
 const WHAT: &str = "credential";
-const KEY: &str = "principal = ?1 AND server = ?2 AND issuer = ?3";
+const KEY: &str = "principal = ?1 AND server = ?2 AND terms = ?3";
 
 /// Whose credentials they are, and for what.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
@@ -19,13 +19,13 @@ pub struct CredentialKey {
     pub principal: String,
     /// The server, as configured.
     pub server: String,
-    /// The authorization server that issued them.
-    pub issuer: String,
+    /// Stands for the URL, client and issuer that the config gave when they were obtained.
+    pub terms: String,
 }
 
 impl CredentialKey {
     fn place(&self) -> [&[u8]; 3] {
-        [&self.principal, &self.server, &self.issuer].map(String::as_bytes)
+        [&self.principal, &self.server, &self.terms].map(String::as_bytes)
     }
 }
 
@@ -45,7 +45,7 @@ impl Store {
         let key = key.clone();
         self.read(move |tx| {
             let sql = format!("SELECT sealed FROM credentials WHERE {KEY}");
-            let sealed = tx.value(&sql, &[&key.principal, &key.server, &key.issuer])?;
+            let sealed = tx.value(&sql, &[&key.principal, &key.server, &key.terms])?;
             tx.unseal_secret(WHAT, &key.place(), sealed)
         })
         .await
@@ -59,17 +59,17 @@ impl Store {
 
     /// Removes credentials and any lease on them, and says whether there were some.
     pub async fn delete_credentials(&self, key: &CredentialKey) -> Result<bool> {
-        let CredentialKey { principal, server, issuer } = key.clone();
+        let CredentialKey { principal, server, terms } = key.clone();
         let sql = format!("DELETE FROM credentials WHERE {KEY}");
-        self.write(move |tx| Ok(tx.execute(&sql, &[&principal, &server, &issuer])? == 1)).await
+        self.write(move |tx| Ok(tx.execute(&sql, &[&principal, &server, &terms])? == 1)).await
     }
 
     /// The keys of all credentials, sorted.
     pub async fn list_credentials(&self) -> Result<Vec<CredentialKey>> {
-        let sql = "SELECT principal, server, issuer FROM credentials ORDER BY principal, server, issuer";
+        let sql = "SELECT principal, server, terms FROM credentials ORDER BY principal, server, terms";
         self.read(move |tx| {
             tx.rows(sql, &[], |_, row| {
-                Ok(CredentialKey { principal: row.take()?, server: row.take()?, issuer: row.take()? })
+                Ok(CredentialKey { principal: row.take()?, server: row.take()?, terms: row.take()? })
             })
         })
         .await
@@ -118,24 +118,24 @@ impl Drop for CredentialLease {
 fn put(tx: &mut Tx<'_>, key: &CredentialKey, value: &SecretString) -> Result<()> {
     let sealed = tx.seal(WHAT, &key.place(), &value.expose_secret())?;
     let sql =
-        "INSERT INTO credentials VALUES (?1, ?2, ?3, ?4, NULL, 0) ON CONFLICT (principal, server, issuer)
+        "INSERT INTO credentials VALUES (?1, ?2, ?3, ?4, NULL, 0) ON CONFLICT (principal, server, terms)
                DO UPDATE SET sealed = ?4, holder = NULL, held_until = 0";
-    tx.execute(sql, &[&key.principal, &key.server, &key.issuer, &sealed]).map(drop)
+    tx.execute(sql, &[&key.principal, &key.server, &key.terms, &sealed]).map(drop)
 }
 
 fn acquire(tx: &mut Tx<'_>, key: &CredentialKey, holder: &str) -> Result<bool> {
-    let (CredentialKey { principal, server, issuer }, now) = (key, tx.now);
+    let (CredentialKey { principal, server, terms }, now) = (key, tx.now);
     let busy = format!("SELECT COUNT(*) FROM credentials WHERE {KEY} AND held_until > ?4");
-    if tx.count(&busy, &[principal, server, issuer, &now])? > 0 {
+    if tx.count(&busy, &[principal, server, terms, &now])? > 0 {
         return Ok(false);
     }
     let take = format!("UPDATE credentials SET holder = ?4, held_until = ?5 WHERE {KEY}");
-    tx.execute(&take, &[principal, server, issuer, &holder, &(now + tx.options.lease)])?;
+    tx.execute(&take, &[principal, server, terms, &holder, &(now + tx.options.lease)])?;
     Ok(true)
 }
 
 /// Moves the end of a lease, and says whether `holder` still had it.
 pub(crate) fn extend(tx: &mut Tx<'_>, key: &CredentialKey, holder: &str, until: Time) -> Result<bool> {
     let sql = format!("UPDATE credentials SET held_until = ?5 WHERE {KEY} AND holder = ?4");
-    Ok(tx.execute(&sql, &[&key.principal, &key.server, &key.issuer, &holder, &until])? == 1)
+    Ok(tx.execute(&sql, &[&key.principal, &key.server, &key.terms, &holder, &until])? == 1)
 }

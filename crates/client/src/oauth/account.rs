@@ -185,7 +185,7 @@ impl Credentials for Account {
     fn identity(&self) -> Consulted<'_, u64> {
         Box::pin(async {
             let mut hasher = DefaultHasher::new();
-            self.fresh().await?.login.as_ref().map(|login| (&login.id, &login.granted)).hash(&mut hasher);
+            self.current().await?.login.as_ref().map(|login| (&login.id, &login.granted)).hash(&mut hasher);
             Ok(hasher.finish())
         })
     }

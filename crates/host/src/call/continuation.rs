@@ -6,6 +6,7 @@ use hostward_store::Approved;
 use hostward_wire::json::{self, Object, Raw};
 use serde::{Deserialize, Serialize};
 
+use super::login::LoginRound;
 use super::{Flow, Stop, Trail};
 use crate::memory::Memory;
 use crate::{Answer, Caller, Host, Request, Snapshot};
@@ -28,6 +29,8 @@ pub(super) enum Waiting {
     Approval { id: String, nonce: String, asked: SystemTime },
     /// For answers to a server's questions. The call has been sent, and nothing in them approves anything.
     Server(Box<Round>),
+    /// For the caller to connect an account. Nothing has run.
+    Login(LoginRound),
 }
 
 #[derive(Serialize, Deserialize)]

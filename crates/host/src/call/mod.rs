@@ -8,6 +8,7 @@ mod continuation;
 mod inspect;
 mod journal;
 mod judge;
+mod login;
 mod lookup;
 mod parked;
 mod resolve;
@@ -88,6 +89,7 @@ impl Host {
             Ok(Cleared::Send(permit)) if permit.is_write() => {
                 let owner = self.0.duties.spawn(async move {
                     let outcome = call.carry_out(permit, &mut trail).await;
+                    let outcome = call.offer_login(outcome, &mut trail).await;
                     trail.end(outcome).await
                 });
                 return owner.await.unwrap_or_else(|_| Step::Done(stop::owner_lost().into()));
@@ -97,6 +99,7 @@ impl Host {
             Ok(Cleared::Ask(step)) => Ok(step),
             Err(stop) => Err(stop),
         };
+        let outcome = call.offer_login(outcome, &mut trail).await;
         trail.end(outcome).await
     }
 }
@@ -104,6 +107,11 @@ impl Host {
 impl Call {
     /// Everything that comes before sending. Only this makes a [`Permit`].
     async fn clear(&mut self, mut resumed: Resumed, trail: &mut Trail) -> Flow<Cleared> {
+        if let Some(Waiting::Login(round)) = resumed.waiting()
+            && let Some(step) = Box::pin(self.continue_login(*round, &resumed, trail)).await?
+        {
+            return Ok(Cleared::Ask(step));
+        }
         self.expand_handles().await?;
         self.fill_bound(resumed.continuation.as_deref()).await?;
         self.validate(trail)?;

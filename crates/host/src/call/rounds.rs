@@ -158,6 +158,7 @@ impl Host {
         let round = match waiting {
             Waiting::Approval { id, .. } => return self.withdraw(id.clone()),
             Waiting::Server(round) => round,
+            Waiting::Login(_) => return,
         };
         drop(round.parked.as_ref().and_then(|id| self.0.parked.take(id)));
         if let Some((id, at)) = round.operation.clone() {

@@ -18,6 +18,8 @@ pub(crate) enum Stop {
     Invalid { rule: &'static str, error: RpcError },
     /// The server gave no answer.
     Failed { sentence: String, status: Status },
+    /// The server turned it away for want of a login.
+    Login { sentence: String, server: String },
 }
 
 impl Stop {
@@ -43,7 +45,9 @@ impl Stop {
 
     pub(crate) fn sentence(&self) -> &str {
         match self {
-            Self::Refused { sentence, .. } | Self::Failed { sentence, .. } => sentence,
+            Self::Refused { sentence, .. } | Self::Failed { sentence, .. } | Self::Login { sentence, .. } => {
+                sentence
+            }
             Self::Invalid { error, .. } => &error.message,
         }
     }
@@ -55,12 +59,20 @@ impl Stop {
             Self::Refused { outcome: Outcome::Unknown, .. } => Status::Unknown,
             Self::Refused { outcome: Outcome::Unverified, .. } => Status::Unverified,
             Self::Failed { status, .. } => *status,
+            Self::Login { .. } => Status::Failed,
         }
     }
 
     /// A tool call gets a result that its model can act on. Other methods have only JSON-RPC errors.
-    pub(crate) fn word(self, is_tool_call: bool, call: &str) -> Admitted {
+    pub(crate) fn word(self, is_tool_call: bool, call: &str, principal: &str) -> Admitted {
         match self {
+            Self::Login { sentence, server } => {
+                let command = crate::login::command(&server, principal);
+                let sentence = format!(
+                    "{sentence}. The call did not run. Ask the user to run {command} where Hostward runs, then repeat it."
+                );
+                Self::failed(sentence).word(is_tool_call, call, principal)
+            }
             Self::Refused { outcome, rule, sentence } => {
                 let decision = Decision { outcome, rule, call };
                 if is_tool_call {
@@ -94,6 +106,9 @@ impl From<hostward_store::Error> for Stop {
 
 impl From<hostward_client::Error> for Stop {
     fn from(error: hostward_client::Error) -> Self {
+        if matches!(error.fault(), Fault::Login { .. }) {
+            return Self::Login { sentence: error.to_string(), server: error.server().to_owned() };
+        }
         let status = if matches!(error.fault(), Fault::Timeout) { Status::Timeout } else { Status::Failed };
         Self::Failed { sentence: error.to_string(), status }
     }

@@ -102,7 +102,7 @@ impl Trail {
     pub(crate) async fn close<T>(mut self, outcome: Flow<T>) -> Result<T, Admitted> {
         let outcome = outcome.map_err(|stop| {
             self.stopped(&stop);
-            stop.word(self.record.method == method::TOOLS_CALL, self.call())
+            stop.word(self.record.method == method::TOOLS_CALL, self.call(), &self.record.principal)
         });
         let record = self.seal();
         // Once records stop being written, later requests are refused. This one has already happened.

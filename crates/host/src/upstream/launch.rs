@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use hostward_client::{HttpMode, Launched, Launcher, Limits, Spec, Transport};
-use hostward_rules::config::{Command, EraChoice, HttpTransport, Launch, Server};
+use hostward_rules::config::{Command, Endpoint, EraChoice, HttpTransport, Launch, Server};
 use hostward_rules::profile;
 use hostward_sandbox::{Package, Plan, Policy, Runner, Sandbox};
 use hostward_store::{Digest, NoticeKind};
@@ -44,6 +44,11 @@ pub(crate) fn spec(
     };
     let limits = &snapshot.config.limits;
     let mut spec = Spec::new(server.name.as_str(), transport);
+    if let Launch::Endpoint(Endpoint { extra_ca: Some(path), .. }) = &server.launch {
+        let pem =
+            std::fs::read(path).map_err(|error| unusable(server, format!("{}: {error}", path.display())))?;
+        spec.extra_ca = Some(pem.into());
+    }
     spec.era = match server.era {
         EraChoice::Auto => None,
         EraChoice::Modern => Some(Era::Modern),
@@ -170,7 +175,7 @@ fn locked_version(snapshot: &Snapshot, server: &Server) -> Option<String> {
     Some(pin.hints.package.as_ref()?.version.clone())
 }
 
-fn unusable(server: &Server, cause: impl std::fmt::Display) -> String {
+pub(crate) fn unusable(server: &Server, cause: impl std::fmt::Display) -> String {
     format!("server \"{}\" cannot be started: {cause}", server.name)
 }
 

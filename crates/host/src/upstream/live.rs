@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
-use hostward_client::{Client, Error, Handshake, ListKind};
+use hostward_client::{Client, Credentials, Error, Handshake, ListKind};
 use hostward_content::visible;
 use hostward_rules::config::Server;
 use hostward_rules::pins::{Change, Definitions, Drift, Kind, Listing, Offers};
@@ -26,6 +26,7 @@ pub(crate) struct Live {
     pub(crate) definitions: Arc<Definitions>,
     drift: Drift,
     epoch: u64,
+    identity: u64,
     made: Instant,
     ttl: Duration,
 }
@@ -41,6 +42,8 @@ pub(super) struct Cache {
     last: Mutex<Option<Arc<Live>>>,
     /// Counts the server's change notices.
     epoch: AtomicU64,
+    /// Stands for the present login and its scopes, or is zero.
+    identity: AtomicU64,
     refreshing: tokio::sync::Mutex<()>,
 }
 
@@ -60,10 +63,25 @@ impl Upstream {
         self.live.invalidate();
     }
 
-    /// The last comparison with `server`'s present pin, however old.
+    /// The last comparison with `server`'s present pin under the present login, however old.
     pub(crate) fn last_live(&self, snapshot: &Snapshot, server: &Server) -> Option<Arc<Live>> {
         let pin = pinned(snapshot, server);
-        self.live.last().filter(|live| pin.is_none_or(|pin| Arc::ptr_eq(pin, &live.definitions)))
+        let identity = self.live.identity.load(Ordering::Acquire);
+        self.live.last().filter(|live| {
+            live.identity == identity && pin.is_none_or(|pin| Arc::ptr_eq(pin, &live.definitions))
+        })
+    }
+
+    /// Puts out of use what was fetched under another login or other scopes. The client then connects anew,
+    /// and that empties the cache of resources before it is next read.
+    pub(crate) async fn follow_login(&self, host: &Host) {
+        let Some(account) = &self.account else { return };
+        let identity = account.identity().await.unwrap_or_default();
+        if self.live.identity.swap(identity, Ordering::AcqRel) != identity && self.live.last().is_some() {
+            for list in [ListKind::Tools, ListKind::Prompts, ListKind::Resources] {
+                host.signal(Signal::ListChanged { principal: Some(self.principal.clone()), list });
+            }
+        }
     }
 
     /// A comparison that holds for the running server, which is started if need be.
@@ -73,6 +91,7 @@ impl Upstream {
         snapshot: &Arc<Snapshot>,
         server: &Arc<Server>,
     ) -> Result<Arc<Live>, Error> {
+        self.follow_login(host).await;
         let asked = self.live.epoch.load(Ordering::Acquire);
         let fresh = || {
             let running = self.client.connected()?.generation;
@@ -86,6 +105,7 @@ impl Upstream {
         let refresh = async {
             // Outside the lock, so that callers share one start and fail together.
             self.client.connect().await?;
+            self.follow_login(host).await;
             let _only = self.live.refreshing.lock().await;
             match fresh() {
                 Some(live) => Ok(live),
@@ -102,6 +122,7 @@ impl Upstream {
         server: &Arc<Server>,
     ) -> Result<Arc<Live>, Error> {
         let epoch = self.live.epoch.load(Ordering::Acquire);
+        let identity = self.live.identity.load(Ordering::Acquire);
         let (handshake, listed, ttl) = fetch(&self.client, snapshot, server).await?;
         let listed = Arc::new(listed);
         let definitions = pinned(snapshot, server).unwrap_or(&listed).clone();
@@ -111,6 +132,7 @@ impl Upstream {
             definitions,
             drift,
             epoch,
+            identity,
             made: Instant::now(),
             ttl: ttl.max(MIN_FRESH),
         });

@@ -10,6 +10,7 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use governor::{DefaultDirectRateLimiter, clock::Clock};
+use hostward_client::oauth::Account;
 use hostward_client::{Client, Fault, ListKind, Notice};
 use hostward_content::visible;
 use hostward_rules::ServerName;
@@ -19,13 +20,13 @@ use hostward_store::{Digest, NoticeKind};
 use hostward_wire::Capabilities;
 use parking_lot::Mutex;
 
-pub(crate) use self::launch::{for_operator, may_request, plan, sandbox_hints, spec};
+pub(crate) use self::launch::{for_operator, may_request, plan, sandbox_hints, spec, unusable};
 pub(crate) use self::live::{Live, fetch};
 pub(crate) use self::pool::Pool;
 use self::resources::Resources;
 use crate::host::Shared;
 use crate::listen::Signal;
-use crate::{Host, Principal, Snapshot};
+use crate::{Host, Principal, Snapshot, login};
 
 /// The least time between two comparisons that a server brings about by announcing changes.
 const NOTICE_PAUSE: Duration = Duration::from_millis(250);
@@ -33,6 +34,7 @@ const NOTICE_PAUSE: Duration = Duration::from_millis(250);
 pub(crate) struct Upstream {
     pub(crate) name: ServerName,
     pub(crate) client: Client,
+    pub(crate) account: Option<Account>,
     pub(crate) resources: Resources,
     principal: Arc<Principal>,
     /// Of everything in the config that the connection was made from.
@@ -60,6 +62,7 @@ impl Upstream {
         limiter: Option<Arc<DefaultDirectRateLimiter>>,
     ) -> Result<Arc<Self>, String> {
         let mut spec = spec(host, snapshot, server, None)?;
+        let account = host.authorize(&mut spec, snapshot, server, &principal.name)?;
         let fingerprint = launch::fingerprint(host, snapshot, server);
         let host = Arc::downgrade(&host.0);
         Ok(Arc::new_cyclic(|this: &Weak<Self>| {
@@ -68,6 +71,7 @@ impl Upstream {
             Self {
                 name: server.name.clone(),
                 client: Client::new(spec),
+                account,
                 resources: Resources::default(),
                 principal: principal.clone(),
                 fingerprint,
@@ -91,6 +95,12 @@ impl Upstream {
     pub(crate) fn report(&self, host: &Host, snapshot: &Snapshot, error: &hostward_client::Error) {
         if matches!(error.fault(), Fault::BackingOff { .. } | Fault::Rpc(_) | Fault::Closed) {
             return;
+        }
+        if matches!(error.fault(), Fault::Login { .. }) {
+            return tracing::warn!(
+                "{error}. Run {}",
+                login::command(self.name.as_str(), &self.principal.name)
+            );
         }
         tracing::warn!("{}", for_operator(host, snapshot, self.name.as_str(), error));
         if error.revision().is_none() {

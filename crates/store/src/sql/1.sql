@@ -164,12 +164,12 @@ CREATE TABLE notices (
 CREATE TABLE credentials (
     principal TEXT NOT NULL,
     server TEXT NOT NULL,
-    issuer TEXT NOT NULL,
+    terms TEXT NOT NULL,
     sealed BYTEA NOT NULL,
     -- Who is refreshing them, and when that lease ends.
     holder TEXT,
     held_until BIGINT NOT NULL,
-    PRIMARY KEY (principal, server, issuer)
+    PRIMARY KEY (principal, server, terms)
 );
 
 CREATE TABLE single_use (

@@ -10,7 +10,7 @@ pub(crate) fn context() -> ContextKey {
 }
 
 pub(crate) fn credential() -> CredentialKey {
-    CredentialKey { principal: "ada".into(), server: "forge".into(), issuer: "https://id.example".into() }
+    CredentialKey { principal: "ada".into(), server: "forge".into(), terms: "these".into() }
 }
 
 pub(crate) fn plain(secret: Result<Option<SecretString>>) -> Option<String> {
