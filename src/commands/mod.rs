@@ -10,6 +10,7 @@ mod doctor;
 mod init;
 mod list;
 mod operations;
+mod login;
 mod pin;
 mod remove;
 mod request;
@@ -62,6 +63,10 @@ pub(crate) enum Command {
     #[command(subcommand)]
     Audit(audit::Args),
 
+    /// Log in to a remote server with OAuth
+    Login(login::Args),
+    /// Revoke and forget the login to a server
+    Logout(login::Whose),
     /// Keep the values that the config refers to as ${secret:NAME}
     #[command(subcommand)]
     Secret(secret::Args),
@@ -94,6 +99,8 @@ impl Command {
             Self::Contexts(args) => args.run(globals).await,
             Self::Audit(args) => args.run(globals).await,
 
+            Self::Login(args) => args.run(globals).await,
+            Self::Logout(whose) => whose.log_out(globals).await,
             Self::Secret(args) => args.run(globals).await,
             Self::Canary(args) => args.run().await,
         }

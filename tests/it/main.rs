@@ -7,6 +7,7 @@ mod support;
 mod call;
 mod canary;
 mod init;
+mod oauth;
 mod pin;
 mod secrets;
 mod setup;

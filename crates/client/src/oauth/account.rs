@@ -30,15 +30,6 @@ struct Shared {
     turn: tokio::sync::Mutex<()>,
 }
 
-/// What may be shown of a login.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Standing {
-    /// Who issued it, in the issuer's own spelling.
-    pub issuer: String,
-    /// The scopes that were granted.
-    pub scopes: Vec<String>,
-}
-
 /// The record, read under the lock.
 pub(super) struct Held<'a> {
     account: &'a Account,
@@ -51,14 +42,6 @@ impl Account {
     /// Does no I/O.
     pub fn new(settings: Settings, vault: Arc<dyn Vault>) -> Self {
         Self(Arc::new(Shared { settings, vault, known: Mutex::default(), turn: Default::default() }))
-    }
-
-    /// The present login, if there is one.
-    pub async fn standing(&self) -> Result<Option<Standing>, Error> {
-        Ok(self.reload().await?.login.as_ref().map(|login| Standing {
-            issuer: login.party.authority.issuer.clone(),
-            scopes: login.granted.iter().cloned().collect(),
-        }))
     }
 
     pub(super) fn settings(&self) -> &Settings {

@@ -17,7 +17,7 @@ mod tokens;
 mod vault;
 mod web;
 
-pub use account::{Account, Standing};
+pub use account::Account;
 pub use error::Error;
 pub use login::{Logout, Pending};
 pub use saved::Login;

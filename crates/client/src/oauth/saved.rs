@@ -40,6 +40,11 @@ pub struct Login {
 }
 
 impl Login {
+    /// The scopes that were granted.
+    pub fn scopes(&self) -> Vec<String> {
+        self.granted.iter().cloned().collect()
+    }
+
     pub(super) fn is_due(&self) -> bool {
         self.renew_at.is_some_and(|at| at <= SystemTime::now())
     }

@@ -1,0 +1,125 @@
+//! `hostward login` and `hostward logout`.
+
+mod redirect;
+
+use std::env;
+use std::io::{self, IsTerminal};
+use std::process::Stdio;
+
+use hostward_client::oauth::Logout;
+use hostward_content::visible_line;
+use hostward_host::{Host, Options, Principal};
+use hostward_rules::config::{Endpoint, Launch, Server};
+
+use self::redirect::Redirect;
+use crate::failure::Result;
+use crate::globals::{self, Globals};
+use crate::terminal::{self, Tone};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    #[command(flatten)]
+    whose: Whose,
+    /// Only print the URL. Without a terminal or $BROWSER, that is all that happens anyway
+    #[arg(long)]
+    no_browser: bool,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Whose {
+    /// The server, as configured
+    server: String,
+    /// A caller of the HTTP gateway, whose account this is
+    #[arg(long = "as", value_name = "PRINCIPAL", default_value_t = Principal::local().name.clone())]
+    principal: String,
+}
+
+impl Args {
+    pub(crate) async fn run(self, globals: &Globals) -> Result {
+        self.whose.with_server(globals, async |host, server| self.log_in(host, server).await).await
+    }
+
+    async fn log_in(&self, host: &Host, server: &Server) -> Result {
+        let configured = match &server.launch {
+            Launch::Endpoint(Endpoint { oauth: Some(oauth), .. }) => oauth.redirect_uri.as_ref(),
+            _ => None,
+        };
+        let redirect = Redirect::listen(configured).await?;
+        let (account, pending) = host.begin_login(server, &self.whose.principal, redirect.uri()).await?;
+        let name = Tone::Strong.paint(&server.name);
+        note!("Log in to {name}{} at:\n\n  {}\n", with_scopes(&pending.scopes()), pending.url());
+        note!(
+            "If that browser is on another machine, paste here the address of the page that it fails to load."
+        );
+        if !self.no_browser {
+            open_browser(pending.url());
+        }
+
+        let query = redirect.answer(pending.state()).await?;
+        let failed = |error| host.login_failed(server, &error);
+        let login = account.redeem(pending, &query).await.map_err(failed)?;
+        let scopes = with_scopes(&login.scopes());
+        account.adopt(login).await.map_err(failed)?;
+        say!("Logged in to {name}{scopes}.");
+        if !server.dangerous_unpinned && !host.snapshot().lock.servers.contains_key(&server.name) {
+            terminal::next(format!("review what it offers with `hostward pin {}`", server.name));
+        }
+        Ok(())
+    }
+}
+
+impl Whose {
+    pub(crate) async fn log_out(self, globals: &Globals) -> Result {
+        let log_out = async |host: &Host, server: &Server| {
+            let name = Tone::Strong.paint(&server.name);
+            match host.logout(server, &self.principal).await? {
+                Logout::NotLoggedIn => say!("There was no login to {name}."),
+                Logout::Revoked => {
+                    say!("Logged out of {name}, and its authorization server revoked the login.")
+                }
+                Logout::Forgotten(error) => {
+                    let why = error.map_or("its authorization server offers no revocation".into(), |it| {
+                        it.for_operator()
+                    });
+                    say!(
+                        "Logged out of {name}. The tokens are deleted but not revoked: {}.",
+                        visible_line(&why)
+                    );
+                }
+            }
+            Ok(())
+        };
+        self.with_server(globals, log_out).await
+    }
+
+    async fn with_server(
+        &self,
+        globals: &Globals,
+        work: impl AsyncFnOnce(&Host, &Server) -> Result,
+    ) -> Result {
+        let find =
+            async |host: &Host| work(host, globals::server(&host.snapshot().config, &self.server)?).await;
+        let mut options = Options::new(globals.files()?);
+        // A policy may name tools that cannot be pinned before this login.
+        options.skip_policy = true;
+        globals::with_options(options, find).await
+    }
+}
+
+fn with_scopes(scopes: &[String]) -> String {
+    if scopes.is_empty() {
+        String::new()
+    } else {
+        format!(" with the scopes {}", visible_line(&scopes.join(", ")))
+    }
+}
+
+/// The URL is one argument, and no shell reads it. It was printed already, so a failure costs nothing.
+fn open_browser(url: &str) {
+    let usual = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
+    let chosen = env::var_os("BROWSER").filter(|program| !program.is_empty());
+    if let Some(program) = chosen.or_else(|| io::stderr().is_terminal().then(|| usual.into())) {
+        let mut command = tokio::process::Command::new(program);
+        let _ = command.arg(url).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+    }
+}
