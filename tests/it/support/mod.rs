@@ -1,7 +1,7 @@
 //! A temporary user, the real binary, and servers for it to talk to.
 //!
-//! The fixture servers are an example program, which `cargo test --test it` alone does not build: run
-//! `cargo test FILTER`, or add `--examples`.
+//! The fixture servers are an example program, which cargo builds only when no target or test is named before
+//! the `--`. To run some tests, use `cargo test -- FILTER`.
 
 #![allow(dead_code, unused_imports, reason = "the shared helpers precede the tests that use them")]
 
