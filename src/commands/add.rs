@@ -45,7 +45,6 @@ impl Args {
             sandbox.read.iter().for_each(|path| say!("  may read   {}", terminal::path(path)));
             sandbox.write.iter().for_each(|path| say!("  may write  {}", terminal::path(path)));
             sandbox.hosts.iter().for_each(|host| say!("  may reach  {}", Tone::Plain.paint(host)));
-            say!("To give it more files or hosts, list them under [servers.{name}.sandbox].");
         }
         show_notes(&notes);
 

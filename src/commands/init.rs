@@ -6,6 +6,7 @@ use std::path::{self, PathBuf};
 use hostward_host::{Error, Files};
 use hostward_import::{Level, Note, Places, Plan, Undo};
 use hostward_store::Secrets;
+use indexmap::IndexMap;
 use serde_json::json;
 
 use crate::failure::{Failure, Result};
@@ -109,14 +110,24 @@ pub(super) fn places(files: &Files) -> Result<Places> {
     })
 }
 
+/// A note that holds for several servers is shown once.
 pub(super) fn show_notes(notes: &[Note]) {
-    for note in notes {
-        let label = match note.level {
+    let general = |note: &Note| note.text.replace(&format!("[servers.{}.", note.subject), "[servers.NAME.");
+    let mut groups = IndexMap::<_, Vec<_>>::new();
+    notes.iter().for_each(|note| groups.entry((note.level, general(note))).or_default().push(note));
+    for ((level, text), notes) in groups {
+        let label = match level {
             Level::Action => Tone::Bad.paint("to do:"),
             Level::Warning => Tone::Warn.paint("warning:"),
             Level::Info => Tone::Dim.paint("note:"),
         };
-        say!("{label} {note}");
+        match notes[..] {
+            [note] => say!("{label} {note}"),
+            _ => say!(
+                "{label} {}: {text}",
+                notes.iter().map(|note| &*note.subject).collect::<Vec<_>>().join(", ")
+            ),
+        }
     }
 }
 

@@ -1,10 +1,11 @@
 //! Questions for the person at the terminal. Without a terminal nothing prompts.
 
+use std::fmt::Display;
 use std::io::{self, IsTerminal};
 
 use hostward_content::visible_line;
 use inquire::error::InquireResult;
-use inquire::{Confirm, InquireError};
+use inquire::{Confirm, InquireError, Select};
 
 use super::spinner;
 use crate::failure::{Failure, Result};
@@ -18,6 +19,11 @@ pub(crate) fn is_interactive() -> bool {
 pub(crate) async fn confirm(question: &str) -> Result<bool> {
     let question = visible_line(question).into_owned();
     Ok(prompt(move || Confirm::new(&question).with_default(false).prompt()).await? == Some(true))
+}
+
+/// A few fixed options, of which Enter alone takes the first. Prompt it inside [`prompt`].
+pub(crate) fn menu<T: Display>(question: &str, options: Vec<T>) -> Select<'_, T> {
+    Select::new(question, options).without_filtering().with_help_message("↑↓ to move, enter to select")
 }
 
 /// Runs an `inquire` prompt while the runtime goes on. Escape, or having no terminal, gives `None`.

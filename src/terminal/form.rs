@@ -63,7 +63,8 @@ impl Field<'_> {
     fn one(&self, choices: Vec<(String, Value)>) -> InquireResult<Option<Value>> {
         let (mut labels, values): (Vec<_>, Vec<_>) = choices.into_iter().unzip();
         labels.extend((!self.is_required).then(|| "(no answer)".to_owned()));
-        let start = values.iter().position(|value| *value == self.schema["default"]).unwrap_or(0);
+        let start = values.iter().position(|value| *value == self.schema["default"]);
+        let start = start.unwrap_or(if self.is_required { 0 } else { values.len() });
         let select = Select::new(self.label, labels).with_help_message(self.help).with_starting_cursor(start);
         Ok(values.into_iter().nth(select.raw_prompt()?.index))
     }

@@ -9,7 +9,6 @@ use hostward_host::{Answer, Caller, Peer, Principal, describe};
 use hostward_rules::decide::Scope;
 use hostward_store::Approval;
 use hostward_wire::Capabilities;
-use inquire::Select;
 use inquire::error::InquireResult;
 use serde::Deserialize;
 use serde_json::Value;
@@ -103,12 +102,12 @@ pub(crate) fn user() -> String {
 fn choose(scopes: Vec<Scope>) -> InquireResult<Answer> {
     let grant = |scope: &Scope| format!("Yes, and for a while any call {scope}");
     let options = ["No".to_owned(), "Yes, once".to_owned()].into_iter().chain(scopes.iter().map(grant));
-    let chosen = Select::new("Run it?", options.collect()).without_filtering().raw_prompt()?.index;
+    let chosen = ask::menu("Run it?", options.collect()).raw_prompt()?.index;
     let by = user();
     Ok(match chosen.checked_sub(2).and_then(|index| scopes.into_iter().nth(index)) {
         Some(scope) => {
             let spans = GRANTS.map(|(label, _)| label).to_vec();
-            let span = Select::new("For how long?", spans).without_filtering().raw_prompt()?;
+            let span = ask::menu("For how long?", spans).raw_prompt()?;
             Answer::Grant { by, scope, ttl: GRANTS[span.index].1 }
         }
         None if chosen == 1 => Answer::Approve { by },

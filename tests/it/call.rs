@@ -22,6 +22,7 @@ fn script() -> Value {
         json!({ "type": "object", "properties": { "name": { "type": "string" } }, "required": ["name"] });
     let question = json!({ "method": "elicitation/create", "params": { "message": "Who are you?", "requestedSchema": form } });
     json!({
+        "log": "log",
         "process": { "starts": "starts" },
         "tools": [
             { "name": "look", "description": "Repeats.\u{1b}[2J", "inputSchema": text, "do": [{ "text": "{{/params/arguments/text}}" }] },
@@ -112,13 +113,14 @@ fn yes_does_not_answer_a_servers_form() {
 
 #[cfg(target_os = "linux")]
 #[test]
-fn ctrl_c_ends_the_call_and_is_recorded() {
+fn ctrl_c_cancels_the_call_at_its_server() {
     let home = home();
     let call = home.spawn(&["call", "notes__wait"]);
     eventually("the call to arrive", || home.records("notes", "waiting").pop());
     call.signal("INT");
     call.finish().exits(130);
-    home.run(&["audit", "export"]).ok().says("wait");
+    let is_notice = |message: &Value| message["method"] == "notifications/cancelled";
+    assert!(home.records("notes", "log").iter().any(is_notice));
 }
 
 #[cfg(target_os = "linux")]

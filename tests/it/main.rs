@@ -6,6 +6,8 @@ mod support;
 
 mod call;
 mod canary;
+mod doctor;
+mod first_run;
 mod init;
 mod oauth;
 mod pin;

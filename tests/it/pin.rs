@@ -22,7 +22,7 @@ fn home() -> Home {
 fn nothing_is_pinned_without_an_answer() {
     let home = home();
     home.run(&["pin"]).exits(1).says("Reads a note.").says("tokens").notes("--yes");
-    home.run(&["pin", "--check"]).exits(1);
+    home.run(&["pin", "--check", "--quiet"]).exits(1).lacks("Reads a note.");
     home.run(&["list"]).lacks("notes__look");
     home.run(&["call", "notes__look", "--yes"]).exits(1).notes("hostward pin");
     assert!(!home.path(Home::LOCK).exists());

@@ -101,6 +101,9 @@ impl Host {
             package.version = None;
         }
         let version = match install {
+            Install::Never if package.version.is_none() && !server.dangerous_unpinned => {
+                return Err(format!("{name} is installed when the server is pinned"));
+            }
             Install::Never => package.version.clone(),
             _ => self
                 .sandbox()

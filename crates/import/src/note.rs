@@ -14,7 +14,7 @@ pub struct Note {
 }
 
 /// How much attention a [`Note`] needs, most first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Level {
     /// A server will not work until the user does something.

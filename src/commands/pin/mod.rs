@@ -32,6 +32,9 @@ pub(crate) struct Args {
     /// Look for a newer version of each npx or uvx package
     #[arg(long, conflicts_with = "check")]
     update: bool,
+    /// Print only what goes wrong. Nothing is asked, so use it with --yes or --check
+    #[arg(long, short, conflicts_with = "json")]
+    quiet: bool,
     #[command(flatten)]
     format: Format,
 }
@@ -85,6 +88,10 @@ impl Args {
         self.conclude(&statuses)
     }
 
+    fn is_shown(&self) -> bool {
+        !self.format.json && !self.quiet
+    }
+
     fn servers(&self, snapshot: &Snapshot) -> Result<Vec<Arc<Server>>> {
         let Some(name) = &self.server else {
             return Ok(snapshot
@@ -123,11 +130,12 @@ impl Args {
         }
         if self.format.json {
             review.describe(report);
-        } else {
+        } else if !self.quiet {
             review.show();
         }
 
-        let may_ask = !self.format.json;
+        // Nobody is asked about what they were not shown.
+        let may_ask = self.is_shown();
         let question = format!("Pin {} as shown?", server.name);
         let status = match review.needs_answer() {
             false => Status::Unchanged,
@@ -143,7 +151,7 @@ impl Args {
             if yes || may_ask { proposals::choose(&review.proposals, yes).await? } else { Vec::new() };
         proposals::adopt(host.files(), server, profile, &adopted)?;
         report["adopted"] = json!(adopted);
-        if !self.format.json {
+        if self.is_shown() {
             tell(host, server, status, &review.proposals, &adopted);
         }
         Ok(status)
@@ -168,11 +176,10 @@ impl Args {
         if !problems.is_empty() {
             return Err(Failure::failed(problems.join("\n       ")));
         }
-        if self.format.json {
-        } else if statuses.is_empty() {
+        if self.is_shown() && statuses.is_empty() {
             say!("There is no server to pin.");
             terminal::next(super::FIRST_STEP);
-        } else if !names(Status::Pinned).is_empty() {
+        } else if self.is_shown() && !names(Status::Pinned).is_empty() {
             terminal::next("`hostward list` shows what is offered. An editor gets it from `hostward serve`");
         }
         Ok(())
@@ -204,9 +211,9 @@ fn tell(host: &Host, server: &Server, status: Status, proposed: &[Proposal], ado
         say!("Wrote {} to {}.", count(adopted.len(), "effect"), terminal::path(&host.files().config));
     }
     if adopted.len() < proposed.len() {
-        let left = count(proposed.len() - adopted.len(), "tool");
+        let left = count(proposed.len() - adopted.len(), "proposed effect");
         say!(
-            "{left} left without an effect will ask at each call; `hostward pin {name}` at a terminal can confirm them."
+            "{left} not adopted; until then each call asks. Confirm with `hostward pin {name}` at a terminal."
         );
     }
 }

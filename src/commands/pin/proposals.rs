@@ -11,8 +11,8 @@ use hostward_import::ConfigFile;
 use hostward_rules::config::{Access, Effect, Server};
 use hostward_rules::pins::{Definitions, Tool};
 use hostward_rules::profile::{Profile, Profiles};
+use inquire::MultiSelect;
 use inquire::error::InquireResult;
-use inquire::{MultiSelect, Select};
 use serde::Serialize;
 
 use crate::failure::{Failure, Result};
@@ -94,10 +94,7 @@ fn choose_claims(mut claims: Vec<Proposal>) -> InquireResult<Vec<Proposal>> {
     let reads = claims.iter().filter(|claim| claim.effect == Effect::Read).count();
     let all_reads = format!("Its {}, which will run without asking", count(reads, "read"));
     let options = [NONE, &all_reads, EACH].into_iter().filter(|option| reads > 0 || *option != all_reads);
-    match Select::new("Which of the server's claims do you confirm?", options.collect())
-        .without_filtering()
-        .prompt()?
-    {
+    match ask::menu("Which of the server's claims do you confirm?", options.collect()).prompt()? {
         NONE => claims.clear(),
         EACH => {
             let label =

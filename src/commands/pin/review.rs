@@ -77,7 +77,7 @@ impl<'a> Review<'a> {
     }
 
     fn summarise(&self) {
-        let Survey { server, pin, diff } = self.survey;
+        let Survey { pin, diff, .. } = self.survey;
         let mut table = Table::new(["DEFINITION", "CHANGE", "TOKENS", "EFFECT", "FROM"]).numeric(&[2]);
         let mut total = 0;
         for entry in diff.entries.iter().filter(|entry| entry.kind >= Kind::Instructions) {
@@ -106,7 +106,7 @@ impl<'a> Review<'a> {
                 .unwrap_or_default();
             say!("{}", Tone::Plain.paint(format!("It runs {name} {version}{was}.")));
         }
-        say!("All of {}'s definitions come to {total} tokens ({}).", server.name, tokens::TOKENIZER);
+        say!("Its definitions come to {total} tokens, counted with {}.", tokens::TOKENIZER);
     }
 
     fn effect(&self, tool: &str, proposal: Option<&Proposal>) -> [Text; 2] {

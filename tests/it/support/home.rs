@@ -40,7 +40,13 @@ impl Home {
     }
 
     /// Puts Node, Python and the third-party servers first on `PATH`.
-    pub(crate) fn with_tools(self) -> Self {
+    pub(crate) fn with_tools(mut self) -> Self {
+        // Packages come from the registries that the real user has set up.
+        for (name, file) in [("npm_config_userconfig", ".npmrc"), ("UV_CONFIG_FILE", ".config/uv/uv.toml")] {
+            let file = env::home_dir().map(|home| home.join(file)).filter(|file| file.is_file());
+            self.env
+                .extend(file.filter(|_| env::var_os(name).is_none()).map(|file| (name.into(), file.into())));
+        }
         let tools = ["node/bin", "npm/node_modules/.bin", "py/bin"].map(tool);
         let path = env::var_os("PATH").unwrap_or_default();
         self.with_env("PATH", env::join_paths(tools.into_iter().chain(env::split_paths(&path))).unwrap())
@@ -126,9 +132,9 @@ impl Home {
         self.spawn(args).finish()
     }
 
-    /// Pins every server.
+    /// Pins every server. Quietly, which spares loading the tokenizer.
     #[track_caller]
     pub(crate) fn pin(&self) {
-        self.run(&["pin", "--yes"]).ok();
+        self.run(&["pin", "--yes", "--quiet"]).ok();
     }
 }

@@ -124,8 +124,6 @@ impl<'a> Builder<'a> {
             let before = self.config.original().map(<[u8]>::to_vec);
             self.changes
                 .insert(0, Change { path: self.places.config.clone(), before, after: self.config.bytes() });
-            let text = "a server offers nothing until you have reviewed it: run `hostward pin`, then restart the client";
-            self.notes.push(Note::new(Level::Action, "next", text));
         }
         if !self.servers.is_empty() {
             let text = "are now named SERVER__TOOL under one entry, so a client's own rules and switches for the old \

@@ -3,6 +3,9 @@
 use hostward_content::visible_line;
 use serde_json::Value;
 
+/// Bytes in a line that holds a whole object. A review is read more closely when it is short.
+const MAX_FOLDED: usize = 120;
+
 /// The lines for `value`. Every string is quoted, or has each of its lines behind a `|`.
 pub(super) fn outline(value: &Value) -> Vec<String> {
     let mut lines = Vec::new();
@@ -25,7 +28,7 @@ fn write_body(value: &Value, indent: &str, lines: &mut Vec<String>) {
 
 fn write_member(label: &str, value: &Value, indent: &str, lines: &mut Vec<String>) {
     let one_line = match value {
-        Value::Object(members) => members.is_empty(),
+        Value::Object(_) => indent.len() + label.len() + value.to_string().len() <= MAX_FOLDED,
         Value::Array(items) => !items.iter().any(|item| item.is_object() || item.is_array()),
         Value::String(text) => !text.contains('\n'),
         _ => true,

@@ -97,8 +97,7 @@ fn a_diff_shows_what_a_person_would_not_see() {
         "+ description:",
         r"+   | Does it.\u{e0041}\u{1b}[8m",
         r#"+   | + name: "fake""#,
-        "  inputSchema:",
-        r#"    type: "object""#,
+        r#"  inputSchema: {"type":"object"}"#,
     ];
     assert_eq!(shown(&diff), expected);
     assert!(diff.needs_review() && diff.changes().all(|entry| entry.hides_text));
