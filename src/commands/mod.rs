@@ -15,6 +15,7 @@ mod pin;
 mod remove;
 mod request;
 mod secret;
+mod serve;
 
 use tokio::runtime::Builder;
 
@@ -41,6 +42,8 @@ pub(crate) enum Command {
     /// Test each server, and say what is enforced on this machine
     Doctor(doctor::Args),
 
+    /// Run the gateway: one MCP server in front of all of yours
+    Serve(serve::Args),
     /// Show the tools and prompts that are offered
     List(list::Args),
     /// Call a tool, as a client would
@@ -77,7 +80,10 @@ pub(crate) enum Command {
 impl Command {
     /// One thread starts fastest, and is enough for one person's requests.
     pub(crate) fn runtime(&self) -> Builder {
-        Builder::new_current_thread()
+        match self {
+            Self::Serve(args) => args.runtime(),
+            _ => Builder::new_current_thread(),
+        }
     }
 
     pub(crate) async fn run(self, globals: &Globals) -> Result {
@@ -89,6 +95,7 @@ impl Command {
             Self::Check(args) => args.run(globals).await,
             Self::Doctor(args) => args.run(globals).await,
 
+            Self::Serve(args) => args.run(globals).await,
             Self::List(args) => args.run(globals).await,
             Self::Call(args) => args.call(globals).await,
             Self::Read(args) => args.run(globals).await,

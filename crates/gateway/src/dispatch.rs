@@ -1,0 +1,176 @@
+//! Puts a request to the host, and words the response for the client's revision.
+
+use std::sync::{Arc, LazyLock};
+
+use hostward_content::Admitted;
+use hostward_host::{Caller, Reply, TaskRequest};
+use hostward_wire::json::{self, Object};
+use hostward_wire::{Capabilities, Era, Message, Revision, RpcError, code, method};
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+
+use crate::call::{Call, Terms, invalid, required};
+use crate::legacy::{Asker, older};
+use crate::offer;
+use crate::outbox::{Outbox, Outgoing};
+use crate::route::{Route, Transport};
+
+const STOPPED: &str = "Hostward stopped before this request finished. If it was a write that had been sent, \
+                       the same call repeated collects its result and does not run it again.";
+
+impl Route {
+    pub(crate) async fn answer(self, mut call: Call, terms: Terms) -> Outgoing {
+        let reply = tokio::select! {
+            biased;
+            reply = self.dispatch(&mut call, terms) => reply,
+            () = self.gateway.abandoned.cancelled() => Err(RpcError::new(code::INTERNAL_ERROR, STOPPED)),
+        };
+        let Reply { content, receipt } = reply.unwrap_or_else(|error| Admitted::rpc_error(error).into());
+        let mut response = match terms.revision.era() {
+            Era::Modern => Message::response(call.id, content.into_body()).into(),
+            Era::Legacy => older::response(call.id, &call.method, content.into_body(), terms.revision),
+        };
+        response.receipts.extend(Some(receipt).filter(|receipt| !receipt.is_empty()));
+        response
+    }
+
+    async fn dispatch(&self, call: &mut Call, terms: Terms) -> Result<Reply, RpcError> {
+        let mut caller = self.caller(call, terms)?;
+        if !matches!(call.method.as_str(), method::TOOLS_CALL | method::PROMPTS_GET | method::RESOURCES_READ)
+        {
+            // Boxed, so that their state is not part of every call's.
+            return Box::pin(self.other_method(call, caller, terms.revision)).await;
+        }
+        let (request, resume) = call.take_request()?;
+        let _relay = self.outbox.as_ref().and_then(|outbox| Relay::open(&mut caller, outbox));
+        let host = &self.gateway.host;
+        Ok(match self.session.as_ref().filter(|_| terms.revision.era() == Era::Legacy) {
+            None => host.round(caller, &request, resume).await,
+            Some(session) => {
+                let asker = Asker { session, outbox: self.outbox.as_deref(), revision: terms.revision };
+                host.run(caller, &request, &asker).await
+            }
+        })
+    }
+
+    async fn other_method(
+        &self,
+        call: &mut Call,
+        caller: Caller,
+        revision: Revision,
+    ) -> Result<Reply, RpcError> {
+        let (host, params) = (&self.gateway.host, &mut call.params);
+        let session = self.session.as_ref().filter(|_| revision.era() == Era::Legacy);
+        let view = async || host.view(&self.identity.principal).await;
+        let content = match (call.method.as_str(), session) {
+            (
+                method::TOOLS_LIST | method::PROMPTS_LIST | method::TEMPLATES_LIST | method::RESOURCES_LIST,
+                _,
+            ) if params.cursor.as_ref().is_some_and(|cursor| !cursor.is_empty()) => {
+                return Err(invalid("unknown cursor: every list here has one page"));
+            }
+            (method::TOOLS_LIST, _) => view().await.list_tools(),
+            (method::PROMPTS_LIST, _) => view().await.list_prompts(),
+            (method::TEMPLATES_LIST, _) => view().await.list_templates(),
+            (method::RESOURCES_LIST, _) => host.list_resources(&caller).await,
+            (method::COMPLETE, _) => {
+                let read = |raw: &Option<json::Raw>| raw.as_ref().and_then(|raw| json::parse(raw.get()).ok());
+                let (reference, argument) = (read(&params.reference), read(&params.argument));
+                let params =
+                    json!({ "ref": reference, "argument": argument, "context": read(&params.context) });
+                host.complete(&caller, &params).await
+            }
+
+            (method::DISCOVER, None) => offer::discovery(&view().await),
+            (method::LISTEN, None) => self.listen(&call.id, params.notifications.as_deref(), caller).await?,
+            (method::TASKS_GET | method::TASKS_UPDATE | method::TASKS_CANCEL, None) => {
+                let request = task_request(call, caller.capabilities)?;
+                return Ok(host
+                    .task(&caller, required("taskId", call.params.task_id.as_ref())?, request)
+                    .await);
+            }
+
+            (method::INITIALIZE, Some(session)) => {
+                session.subscriptions.start(host, caller);
+                offer::initialized(&view().await, revision)
+            }
+            (method::RESOURCES_SUBSCRIBE, Some(session)) => {
+                let subscribed = session.subscriptions.subscribe(required("uri", params.uri.as_ref())?).await;
+                subscribed.err().unwrap_or_else(|| Admitted::host_worded(&Object::new()))
+            }
+            (method::RESOURCES_UNSUBSCRIBE, Some(session)) => {
+                session.subscriptions.unsubscribe(required("uri", params.uri.as_ref())?);
+                Admitted::host_worded(&Object::new())
+            }
+            _ => {
+                return Err(RpcError::new(
+                    code::METHOD_NOT_FOUND,
+                    format!("MCP {revision} has no such method here"),
+                ));
+            }
+        };
+        Ok(content.into())
+    }
+
+    fn caller(&self, call: &mut Call, terms: Terms) -> Result<Caller, RpcError> {
+        let mut caller = Caller::new(self.identity.principal.clone(), face(terms.revision, self.transport));
+        // Without a stream, nothing but the response can reach the client.
+        let streams = self.outbox.is_some();
+        caller.capabilities = terms.capabilities.when(streams || terms.revision.era() == Era::Modern);
+        caller.log_level = terms.log_level.filter(|_| streams);
+        caller.progress_token = call.meta.progress_token().filter(|_| streams);
+        caller.trace = call.meta.take_trace();
+        if self.identity.declares_contexts || self.gateway.all_declare_contexts {
+            caller.conversation = call.meta.take_conversation()?;
+        }
+        Ok(caller)
+    }
+}
+
+fn task_request(call: &Call, capabilities: Capabilities) -> Result<TaskRequest, RpcError> {
+    if !capabilities.contains(Capabilities::TASKS) {
+        let error =
+            RpcError::new(code::MISSING_CAPABILITY, "the request does not declare the tasks extension");
+        return Err(error.with_data(&json!({ "requiredCapabilities": Capabilities::TASKS })));
+    }
+    match call.method.as_str() {
+        method::TASKS_GET => Ok(TaskRequest::Get),
+        method::TASKS_CANCEL => Ok(TaskRequest::Cancel),
+        _ => match json::parse(required("inputResponses", call.params.input_responses.as_ref())?.get()) {
+            Ok(Value::Object(responses)) => Ok(TaskRequest::Update(responses)),
+            _ => Err(invalid("inputResponses must be an object with no repeated key")),
+        },
+    }
+}
+
+/// How a request came, for the record.
+fn face(revision: Revision, transport: Transport) -> &'static str {
+    static FACES: LazyLock<[[String; 2]; 5]> = LazyLock::new(|| {
+        Revision::ALL.map(|revision| ["stdio", "http"].map(|transport| format!("{revision} {transport}")))
+    });
+    &FACES[revision as usize][transport as usize]
+}
+
+/// Passes on a request's progress and logs until it is dropped. A write outlives a request that was cancelled,
+/// and nothing may be sent about a request that has ended.
+struct Relay(Arc<Mutex<Option<Arc<Outbox>>>>);
+
+impl Relay {
+    fn open(caller: &mut Caller, outbox: &Arc<Outbox>) -> Option<Self> {
+        let wanted = caller.progress_token.is_some() || caller.log_level.is_some();
+        let relay = wanted.then(|| Self(Arc::new(Mutex::new(Some(outbox.clone())))))?;
+        let open = relay.0.clone();
+        caller.notify = Some(Arc::new(move |method, params| {
+            if let Some(outbox) = &*open.lock() {
+                outbox.offer(Message::notification(method, params.into_body().ok()));
+            }
+        }));
+        Some(relay)
+    }
+}
+
+impl Drop for Relay {
+    fn drop(&mut self) {
+        self.0.lock().take();
+    }
+}
