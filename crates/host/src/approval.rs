@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use hostward_content::{Admitted, visible_line};
 use hostward_rules::decide::Scope;
-use hostward_store::{Approval, NewGrant, Question, Store};
+use hostward_store::{Approval, ApprovalState, Digest, NewGrant, Question, Store};
 use hostward_wire::{json, method};
 use serde_json::{Value, json};
 
@@ -80,13 +80,21 @@ impl Host {
         );
     }
 
-    pub(crate) fn withdraw(&self, id: String) {
+    /// Takes back the open question about a call, or its unused approval. A denial stands.
+    pub(crate) fn withdraw(&self, binding: Digest) {
         let store = self.store().clone();
         self.see_to(async move {
-            if let Err(error) = store.withdraw(&id).await {
-                tracing::warn!("approval {id} could not be withdrawn: {error}");
+            if let Err(error) = withdraw(&store, binding).await {
+                tracing::warn!("an approval could not be withdrawn: {error}");
             }
         });
+    }
+}
+
+pub(crate) async fn withdraw(store: &Store, binding: Digest) -> hostward_store::Result<()> {
+    match store.approval_for(binding).await? {
+        Some(open) if open.state != ApprovalState::Denied => store.withdraw(&open.id).await.map(drop),
+        _ => Ok(()),
     }
 }
 

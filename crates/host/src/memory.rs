@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 use hostward_content::{Admitted, Handle, Trust};
 use hostward_rules::config::{Access, Server};
 use hostward_rules::decide::{Context, Fact, Grant, Situation, Verdict, decide_read};
-use hostward_store::{ContextKey, Learned, Result, Store};
+use hostward_store::{Approved, ContextKey, Learned, Result, Store};
 
 use crate::{Caller, Host, Snapshot, files};
 
@@ -20,6 +20,8 @@ pub(crate) struct Memory {
     ttl: Option<Duration>,
     pub(crate) context: Context,
     pub(crate) grants: Vec<Grant>,
+    /// Who gave each of `grants`, for the record.
+    pub(crate) givers: Vec<Approved>,
     loaded: bool,
 }
 
@@ -33,6 +35,7 @@ impl Memory {
             ttl: conversation.is_none().then_some(snapshot.config.contexts.ttl),
             context: if conversation.is_some() { Context::clean() } else { Context::opaque() },
             grants: Vec::new(),
+            givers: Vec::new(),
             loaded: false,
         };
         if let Some(conversation) = conversation {
@@ -93,9 +96,13 @@ impl Memory {
         facts.iter().for_each(|fact| self.context.learn(fact.clone()));
         let grants = stored.grants.into_iter().filter_map(|grant| {
             let scope = serde_json::from_value(grant.scope).ok()?;
-            Some(Grant { server: grant.server, tool: grant.tool, scope, expires: grant.expires.into() })
+            let giver = Approved { id: grant.id, by: grant.by, via: "grant".into() };
+            Some((
+                Grant { server: grant.server, tool: grant.tool, scope, expires: grant.expires.into() },
+                giver,
+            ))
         });
-        self.grants = grants.collect();
+        (self.grants, self.givers) = grants.unzip();
         self.loaded = true;
         Ok(facts)
     }

@@ -2,7 +2,7 @@
 
 use std::time::{Instant, SystemTime};
 
-use hostward_store::Approved;
+use hostward_store::{Approved, Digest};
 use hostward_wire::json::{self, Object, Raw};
 use serde::{Deserialize, Serialize};
 
@@ -23,17 +23,17 @@ pub(super) struct Continuation {
     pub(super) waiting: Waiting,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) enum Waiting {
     /// For a person. Only the response under `nonce` is read as their answer.
-    Approval { id: String, nonce: String, asked: SystemTime },
+    Approval { id: String, binding: Digest, nonce: String, asked: SystemTime },
     /// For answers to a server's questions. The call has been sent, and nothing in them approves anything.
     Server(Box<Round>),
     /// For the caller to connect an account. Nothing has run.
     Login(LoginRound),
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Round {
     /// The key that each question was passed on under, and the server's own for it.
     pub(super) keys: Vec<(String, String)>,
@@ -55,6 +55,8 @@ pub(super) struct Resumed {
     pub(super) continuation: Option<Box<Continuation>>,
     pub(super) responses: Option<Object>,
     pub(super) answer: Answer,
+    /// The approval that it has waited for in the queue.
+    pub(super) queued: Option<String>,
     /// When the caller's request began to wait for a person, if that was before this round.
     pub(super) waiting_since: Option<Instant>,
 }
@@ -62,6 +64,14 @@ pub(super) struct Resumed {
 impl Resumed {
     pub(super) fn waiting(&self) -> Option<&Waiting> {
         self.continuation.as_ref().map(|continuation| &continuation.waiting)
+    }
+
+    /// The id of the approval under which a person has been asked about this request.
+    pub(super) fn asked(&self) -> Option<&String> {
+        match (&self.queued, self.waiting()) {
+            (Some(id), _) | (None, Some(Waiting::Approval { id, .. })) => Some(id),
+            _ => None,
+        }
     }
 
     /// Responses that came with no continuation. A server that needs no state may expect them.

@@ -65,7 +65,9 @@ impl Host {
             call.validate(&mut trail)?;
             let tool =
                 call.subject.tool().ok_or_else(|| Stop::failed("Only a tool can be sampled."))?.clone();
-            if let Some(reason) = call.decide(false, &mut trail).await?.filter(|_| tool.rule.is_read()) {
+            if let Verdict::Ask(reason) = call.decide(false, &mut trail).await?
+                && tool.rule.is_read()
+            {
                 return Err(reason.into());
             }
             call.take_turn()?;

@@ -1,5 +1,7 @@
 //! Putting a call to the rules.
 
+use std::slice;
+
 use hostward_content::Trust;
 use hostward_rules::decide::{self, Grant, Reason, Ruling, Situation, Verdict};
 use hostward_rules::pins::Change;
@@ -7,8 +9,8 @@ use hostward_rules::pins::Change;
 use super::{Call, Flow, Stop, Subject, Trail};
 
 impl Call {
-    /// Denies the call, or gives the reason to ask about it, or lets it through with `None`.
-    pub(super) async fn decide(&mut self, outcome_unknown: bool, trail: &mut Trail) -> Flow<Option<Reason>> {
+    /// Stops a call that is denied, and gives any other verdict.
+    pub(super) async fn decide(&mut self, outcome_unknown: bool, trail: &mut Trail) -> Flow<Verdict> {
         if self.depends_on_context() {
             self.memory.recall().await?;
         }
@@ -16,14 +18,18 @@ impl Call {
         let waived = verdict.reason().would_have_asked();
         trail.record.rule = waived.unwrap_or(verdict.reason()).id().to_owned();
         trail.record.observed_only = waived.is_some();
-        let (recorded, question) = match verdict {
+        trail.record.verdict = Some(match verdict {
             Verdict::Deny(reason) => return Err(reason.into()),
-            Verdict::Ask(reason) => (hostward_store::Verdict::Ask, Some(reason)),
-            Verdict::Allow(Reason::Observed(_)) => (hostward_store::Verdict::Ask, None),
-            Verdict::Allow(_) => (hostward_store::Verdict::Allow, None),
-        };
-        trail.record.verdict = Some(recorded);
-        Ok(question)
+            Verdict::Ask(_) | Verdict::Allow(Reason::Observed(_)) => hostward_store::Verdict::Ask,
+            Verdict::Allow(_) => hostward_store::Verdict::Allow,
+        });
+        if *verdict.reason() == Reason::Granted {
+            let covers = |grant| *self.verdict(false, slice::from_ref(grant)).reason() == Reason::Granted;
+            let covering =
+                self.memory.grants.iter().zip(&self.memory.givers).find(|(grant, _)| covers(grant));
+            trail.record.approval = covering.map(|(_, giver)| Box::new(giver.clone()));
+        }
+        Ok(verdict)
     }
 
     /// All that a context can change about a read is whether it might carry a secret away.

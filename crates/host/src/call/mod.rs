@@ -11,6 +11,7 @@ mod judge;
 mod login;
 mod lookup;
 mod parked;
+mod question;
 mod resolve;
 mod reveal;
 mod rounds;
@@ -29,6 +30,7 @@ use hostward_rules::pins::Change;
 use hostward_store::Approval;
 
 pub(crate) use self::admit::{admit_tool_result, missing_capability, unconfirmed};
+use self::approve::Asked;
 use self::continuation::{Continuation, Resumed, Waiting};
 pub use self::inspect::Explanation;
 use self::journal::{Cleared, Permit};
@@ -115,28 +117,30 @@ impl Call {
         self.expand_handles().await?;
         self.fill_bound(resumed.continuation.as_deref()).await?;
         self.validate(trail)?;
-        let generation = self.compare_with_pin().await?;
 
         // All rounds of a call share one approval and one operation, but a denial holds in every round.
         if let Some(Waiting::Server(round)) = resumed.waiting() {
+            let generation = self.compare_with_pin().await?;
             let _asked_before = self.decide(false, trail).await?;
             return Box::pin(self.resume(round, resumed.responses.as_ref(), generation, trail)).await;
         }
-        let prior = self.prior().await?;
-        let question = self.decide(prior.is_in_doubt(), trail).await?;
-        if let Some(ending) = self.earlier(prior, trail).await? {
-            return Ok(Cleared::Earlier(ending));
+        loop {
+            let generation = self.compare_with_pin().await?;
+            let prior = self.prior().await?;
+            let verdict = self.decide(prior.is_in_doubt(), trail).await?;
+            if let Some(ending) = self.earlier(prior, trail).await? {
+                return Ok(Cleared::Earlier(ending));
+            }
+            let consent = match self.approve(&verdict, &mut resumed, trail).await? {
+                Asked::Given(consent) => consent,
+                Asked::ThroughCaller(step) => return Ok(Cleared::Ask(step)),
+                // The definition, the journal and where a path leads can all change while a person thinks.
+                Asked::Waited => continue,
+            };
+            self.take_turn()?;
+            self.require(consent.as_ref(), trail).await?;
+            return self.journal(consent, resumed.unprompted_responses(), generation, trail).await;
         }
-        let consent = match question {
-            None => None,
-            Some(reason) => match Box::pin(self.approve(&reason, &mut resumed, trail)).await? {
-                approve::Asked::Given(consent) => Some(consent),
-                approve::Asked::ThroughCaller(step) => return Ok(Cleared::Ask(step)),
-            },
-        };
-        self.take_turn()?;
-        self.require(consent.as_ref(), trail).await?;
-        self.journal(consent, resumed.unprompted_responses(), generation, trail).await
     }
 
     async fn carry_out(&mut self, mut permit: Permit, trail: &mut Trail) -> Flow<Step> {

@@ -54,25 +54,29 @@ impl Host {
     /// Dropping the future cancels the request, unless it is a write that has been sent.
     pub async fn run(&self, caller: Caller, request: &Request, peer: &dyn Peer) -> Reply {
         let mut resumed = Resumed::default();
+        let mut open = Unfinished { host: self, caller: &caller, waiting: None };
         loop {
             let (asking, continuation) = match self.step(caller.clone(), request, resumed).await {
-                Step::Done(reply) => return reply,
+                Step::Done(reply) => {
+                    // A question that is still open has gone to the queue, where a repeat will find its answer.
+                    open.waiting.take_if(|waiting| matches!(waiting, Waiting::Approval { .. }));
+                    return reply;
+                }
                 Step::Approve(held, continuation) => (Err(held), continuation),
                 Step::Ask(questions, continuation) => (Ok(questions), continuation),
             };
-            let mut open = Unfinished { host: self, caller: &caller, continuation: Some(continuation) };
+            open.waiting = Some(continuation.waiting.clone());
             resumed = Resumed { waiting_since: (!caller.in_person).then(Instant::now), ..Resumed::default() };
             match asking {
                 Err(held) => resumed.answer = Box::pin(self.put_to_person(&caller, &held, peer)).await,
                 Ok(questions) => match Box::pin(self.put_to_peer(questions, peer)).await {
                     Ok(responses) => resumed.responses = Some(responses),
                     Err(stop) => {
-                        return Box::pin(self.refuse(&caller, request, open.continuation.as_deref(), stop))
-                            .await;
+                        return Box::pin(self.refuse(&caller, request, Some(&continuation), stop)).await;
                     }
                 },
             }
-            resumed.continuation = open.continuation.take();
+            resumed.continuation = Some(continuation);
         }
     }
 
@@ -153,10 +157,10 @@ impl Host {
     }
 
     /// Gives up a call that waits: its question is withdrawn, its exchange is cancelled, and the outcome of its
-    /// write becomes unknown.
+    /// write becomes unknown. A round that has been taken up is left alone.
     pub(super) fn abandon(&self, principal: &str, waiting: &Waiting) {
         let round = match waiting {
-            Waiting::Approval { id, .. } => return self.withdraw(id.clone()),
+            Waiting::Approval { binding, .. } => return self.withdraw(*binding),
             Waiting::Server(round) => round,
             Waiting::Login(_) => return,
         };
@@ -175,16 +179,17 @@ fn approval_key(waiting: &Waiting) -> String {
     format!("hostward/approval-{nonce}")
 }
 
+/// What a request last waited for, to be given up if the request ends without taking it up.
 struct Unfinished<'a> {
     host: &'a Host,
     caller: &'a Caller,
-    continuation: Option<Box<Continuation>>,
+    waiting: Option<Waiting>,
 }
 
 impl Drop for Unfinished<'_> {
     fn drop(&mut self) {
-        if let Some(continuation) = &self.continuation {
-            self.host.abandon(&self.caller.principal.name, &continuation.waiting);
+        if let Some(waiting) = &self.waiting {
+            self.host.abandon(&self.caller.principal.name, waiting);
         }
     }
 }
