@@ -5,8 +5,7 @@ use hostward_rules::catalog::OfferedTool;
 use hostward_rules::config::Server;
 use hostward_rules::decide::Fact;
 use hostward_store::{Learned, Observation, Status};
-use hostward_wire::json::{self, Object};
-use hostward_wire::{Capabilities, RpcError, code};
+use hostward_wire::{Capabilities, RpcError, code, json};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
@@ -105,6 +104,8 @@ impl Call {
         content: &Admitted,
     ) -> hostward_store::Result<()> {
         let server = self.subject.server();
+        // First, because if this fails the result is withheld, and nothing may be bound to what nobody saw.
+        self.memory.absorb(server.name.as_str(), content).await?;
         if let Some(tool) = self.subject.tool() {
             let mut binds = server.binds_reading(&tool.rule.name).peekable();
             if tool.rule.contract.mints.is_some() || binds.peek().is_some() {
@@ -123,7 +124,7 @@ impl Call {
             }
         }
         self.upstream.resources.remember(content.mentions());
-        self.memory.absorb(server.name.as_str(), content).await
+        Ok(())
     }
 
     fn confirmed(&self) -> Admitted {
@@ -170,8 +171,6 @@ impl Call {
         operation: Option<(String, u32)>,
         trail: &mut Trail,
     ) -> Flow<Step> {
-        let bind = self.subject.contract().map(|contract| &contract.bind);
-        let bound = self.arguments_where(|name| bind.is_some_and(|bind| bind.contains_key(name)));
         let keys = asked.requests.iter().enumerate();
         let round = Round {
             keys: keys.map(|(at, (key, _))| (question_key(key, at).into_owned(), key.clone())).collect(),
@@ -180,7 +179,7 @@ impl Call {
             ticket: (operation.is_none() && trail.record.approval.is_some()).then(hostward_store::random_id),
             operation,
             approval: trail.record.approval.clone(),
-            bound: if let Value::Object(bound) = bound { bound } else { Object::new() },
+            bound: asked.bound.clone(),
         };
         match self.admit_questions(asked, &round, trail).await {
             Ok(questions) => {

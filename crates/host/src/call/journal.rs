@@ -10,6 +10,7 @@ use super::approve::approval_gone;
 use super::continuation::Round;
 use super::settle::{Ending, Said};
 use super::{Call, Flow, Step, Stop, Trail};
+use crate::approval;
 
 pub(super) const TICKET: &str = "approved-read";
 
@@ -74,14 +75,24 @@ impl Call {
             Prior::Running(operation) | Prior::Undelivered(operation) => {
                 Box::pin(self.join(&operation, trail)).await.map(Some)
             }
-            Prior::Unknown(operation) => {
-                if Box::pin(self.verify(trail)).await != Some(true) {
-                    return Ok(None);
-                }
-                trail.record.operation = Some(operation.id.clone());
-                self.host.store().resolve(&operation.id, true, "verify").await?;
+            Prior::Unknown(operation) => Box::pin(self.confirm(&operation, trail)).await,
+        }
+    }
+
+    /// Settles an operation in doubt, if reading back shows that it took effect.
+    async fn confirm(&self, operation: &Operation, trail: &mut Trail) -> Flow<Option<Ending>> {
+        if self.verify(trail).await != Some(true) {
+            return Ok(None);
+        }
+        let store = self.host.store();
+        trail.record.operation = Some(operation.id.clone());
+        // Whoever approved a repeat did so believing that it might not have happened.
+        approval::withdraw(store, self.binding()).await?;
+        match store.resolve(&operation.id, true, "verify").await {
+            Ok(_) | Err(hostward_store::Error::Settled { .. }) => {
                 Ok(Some(Ending { earlier: true, ..Ending::of(Said::Confirmed) }))
             }
+            Err(error) => Err(error.into()),
         }
     }
 
@@ -119,7 +130,8 @@ impl Call {
             None
         };
         trail.record.operation = journalled.as_ref().map(|started| started.id().to_owned());
-        let delivery = Delivery::Request { state: None, responses };
+        // A person was shown the arguments alone, so nothing else may go with them.
+        let delivery = Delivery::Request { state: None, responses: responses.filter(|_| !approved) };
         Ok(Cleared::Send(Permit { generation, journalled, approved, delivery, _sealed: () }))
     }
 
@@ -137,9 +149,10 @@ impl Call {
             .filter_map(|(ours, theirs)| Some((theirs.clone(), responses?.get(ours)?.clone())))
             .collect();
         let delivery = match &round.parked {
-            Some(id) => {
-                Delivery::Answers(Box::new(self.host.0.parked.take(id).ok_or_else(not_parked)?), answers)
-            }
+            Some(id) => match self.host.0.parked.take(id) {
+                Some(exchange) => Delivery::Answers(Box::new(exchange), answers),
+                None => return self.retried(round, trail).await?.ok_or_else(not_parked),
+            },
             None => {
                 let responses = (!answers.is_empty()).then(|| json::raw(&answers));
                 Delivery::Request { state: round.state.clone(), responses }
@@ -150,11 +163,7 @@ impl Call {
                 trail.record.operation = Some(id.clone());
                 match store.resume(&self.memory.key.principal, id, *at).await? {
                     Some(started) => Some(started),
-                    // The round was taken: by a retry of this request, perhaps, whose result was lost.
-                    None => {
-                        let earlier = self.earlier(self.prior().await?, trail).await?;
-                        return earlier.map(Cleared::Earlier).ok_or_else(round_used);
-                    }
+                    None => return self.retried(round, trail).await?.ok_or_else(round_used),
                 }
             }
             // The config changed between rounds, so it was never journalled.
@@ -167,9 +176,24 @@ impl Call {
         Ok(Cleared::Send(Permit { generation, journalled, approved: false, delivery, _sealed: () }))
     }
 
+    /// What came of a round that has been taken already: by this same request, perhaps, whose result was lost.
+    async fn retried(&self, round: &Round, trail: &mut Trail) -> Flow<Option<Cleared>> {
+        let history = self.prior().await?;
+        // Still suspended at this round, it waits in another process, and joining would only ask again.
+        if let (Prior::Running(found), Some((_, at))) = (&history.0, &round.operation)
+            && (found.state, found.round) == (OperationState::Suspended, *at)
+        {
+            return Ok(None);
+        }
+        Ok(self.earlier(history, trail).await?.map(Cleared::Earlier))
+    }
+
     async fn join(&self, operation: &Operation, trail: &mut Trail) -> Flow<Ending> {
         trail.record.operation = Some(operation.id.clone());
         match timeout(self.subject.timeout(), self.host.store().join(&operation.id)).await {
+            Ok(Ok(reply)) if reply.operation.state == OperationState::Unknown => {
+                self.confirm(&reply.operation, trail).await?.map_or_else(|| collected(reply, trail), Ok)
+            }
             Ok(reply) => collected(reply?, trail),
             Err(_) => Err(Stop::Refused {
                 outcome: Outcome::Pending,

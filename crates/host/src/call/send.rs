@@ -28,7 +28,9 @@ pub(super) struct Unanswered {
 
 impl Call {
     pub(super) async fn send(&mut self, permit: &mut Permit, trail: &mut Trail) -> Result<Said, Unanswered> {
-        self.before_sending(permit).await.map_err(|stop| Unanswered { stop, may_have_run: false })?;
+        // An earlier round of a write did arrive.
+        let arrived = permit.journalled.as_ref().is_some_and(|started| started.round() > 0);
+        self.before_sending(permit).await.map_err(|stop| Unanswered { stop, may_have_run: arrived })?;
         let fresh = Delivery::Request { state: None, responses: None };
         let (state, responses) = match std::mem::replace(&mut permit.delivery, fresh) {
             Delivery::Request { state, responses } => (state, responses),
@@ -50,8 +52,8 @@ impl Call {
         }
 
         let deadline = Instant::now() + self.subject.timeout();
-        // An earlier round of a write did arrive.
-        let mut may_have_run = permit.journalled.as_ref().is_some_and(|started| started.round() > 0);
+        // Whether an attempt that got no answer may have run.
+        let mut in_doubt = false;
         loop {
             let mut request = self.request(deadline, permit.generation);
             request.request_state.clone_from(&state);
@@ -60,20 +62,21 @@ impl Call {
                 Ok(exchange) => self.listen(exchange, trail).await,
                 Err(error) => Err(error),
             };
-            let error = match heard {
-                Ok(said) => {
-                    if let (Ok(Said::Result(result)), Some(uri), Some(epoch)) = (&said, &uri, epoch) {
-                        self.upstream.resources.keep(uri, result, epoch);
+            let said = match heard {
+                Ok(said) => said,
+                Err(error) => {
+                    let maybe = error.delivery() == hostward_client::Delivery::Maybe;
+                    if let Some(generation) = Box::pin(self.reconnect(&error, deadline, trail)).await {
+                        (permit.generation, in_doubt) = (generation, in_doubt || maybe);
+                        continue;
                     }
-                    return said;
+                    self.failed(error, arrived || maybe, trail)
                 }
-                Err(error) => error,
             };
-            may_have_run |= error.delivery() == hostward_client::Delivery::Maybe;
-            match Box::pin(self.reconnect(&error, deadline, trail)).await {
-                Some(generation) => permit.generation = generation,
-                None => return self.failed(error, may_have_run, trail),
+            if let (Ok(Said::Result(result)), Some(uri), Some(epoch)) = (&said, &uri, epoch) {
+                self.upstream.resources.keep(uri, result, epoch);
             }
+            return if in_doubt && permit.is_write() { after_lost_attempt(said) } else { said };
         }
     }
 
@@ -171,14 +174,14 @@ impl Call {
         let requests = asked.requests.into_iter();
         let requests =
             requests.map(|one| (one.key, json!({ "method": one.method, "params": one.params }))).collect();
-        Ok(match asked.resume {
-            Resume::Resend(state) => Questions { requests, state, parked: None },
-            Resume::Parked => Questions {
-                requests,
-                state: None,
-                parked: Some(self.host.0.parked.put(exchange, &self.snapshot)?),
-            },
-        })
+        let (state, parked) = match asked.resume {
+            Resume::Resend(state) => (state, None),
+            Resume::Parked => (None, Some(self.host.0.parked.put(exchange, &self.snapshot)?)),
+        };
+        let names = self.subject.contract().into_iter().flat_map(|contract| contract.bind.keys());
+        let bound =
+            names.filter_map(|name| Some((name.clone(), self.arguments.get(name)?.clone()))).collect();
+        Ok(Questions { requests, state, parked, bound })
     }
 
     /// The connection to send the call on again, if that is safe: it cannot have run, or it may run twice.
@@ -234,6 +237,17 @@ impl Call {
             }
         })
     }
+}
+
+/// Only a success settles a write that was sent again. An error may mean "that key is still in progress", and
+/// taking it for a failure would give the next repeat a new key.
+fn after_lost_attempt(said: Result<Said, Unanswered>) -> Result<Said, Unanswered> {
+    let stop = match said {
+        Ok(said) if !said.is_error() => return Ok(said),
+        Ok(_) => Stop::failed("The server's reply was lost, and it answered the retry with an error"),
+        Err(unanswered) => unanswered.stop,
+    };
+    Err(Unanswered { stop, may_have_run: true })
 }
 
 /// The parameters of a tool call or a prompt.

@@ -3,7 +3,7 @@
 use hostward_content::Reply;
 use hostward_store::{Outcome, Started};
 use hostward_wire::RpcError;
-use hostward_wire::json::{self, Raw};
+use hostward_wire::json::{self, Object, Raw};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -24,12 +24,23 @@ pub(super) enum Said {
     Confirmed,
 }
 
+impl Said {
+    pub(super) fn is_error(&self) -> bool {
+        match self {
+            Self::Result(result) => Reply::parse(result).is_some_and(|reply| reply.is_error()),
+            said => matches!(said, Self::Error(_)),
+        }
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 pub(super) struct Questions {
     /// Each `{ method, params }` under the server's key.
     pub(super) requests: Vec<(String, Value)>,
     pub(super) state: Option<String>,
     pub(super) parked: Option<String>,
+    /// The `bind` arguments that the call was sent with. Whoever answers must go on with the same.
+    pub(super) bound: Object,
 }
 
 pub(super) struct Ending {
@@ -119,8 +130,7 @@ impl Call {
 /// `verify` is awaited only for a write that its server reports as done.
 async fn outcome(said: &Said, verify: impl Future<Output = Option<bool>>) -> Outcome {
     match said {
-        Said::Error(_) => Outcome::Failed,
-        Said::Result(result) if Reply::parse(result).is_some_and(|reply| reply.is_error()) => Outcome::Failed,
+        _ if said.is_error() => Outcome::Failed,
         Said::Result(_) if verify.await == Some(false) => Outcome::Unverified,
         _ => Outcome::Done,
     }

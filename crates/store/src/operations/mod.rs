@@ -71,21 +71,11 @@ impl Store {
         }
     }
 
-    /// Takes an undelivered result. `None` if another caller took it first, or it has expired.
-    pub async fn collect(&self, id: &str) -> Result<Option<Reply>> {
-        let id = id.to_owned();
-        self.write(move |tx| {
-            let waiting = rows::deliver(tx, &id)?;
-            waiting.then(|| rows::get(tx, &id).and_then(|found| rows::reply(tx, found))).transpose()
-        })
-        .await
-    }
-
     /// Notes that a caller is getting the result, so that the same call after this is a new write. It does not
     /// wait, but this store's later methods see it. If it is lost, a repeat collects the result again.
     pub fn delivered(&self, id: &str) {
         let id = id.to_owned();
-        self.write_later(move |tx| rows::deliver(tx, &id).map(drop));
+        self.write_later(move |tx| rows::deliver(tx, &id));
     }
 
     /// Every operation that is running, suspended or in doubt, newest first.
@@ -131,10 +121,7 @@ fn begin(tx: &mut Tx<'_>, write: &Write, id: &str, holder: &str) -> Result<Journ
     let no = |answer| Ok(Journalled::No(Box::new(answer)));
     let (doubt, key) = match rows::prior(tx, write)? {
         Prior::Running(operation) => return no(Begin::Running(operation)),
-        Prior::Undelivered(operation) => {
-            rows::deliver(tx, &operation.id)?;
-            return no(Begin::Undelivered(rows::reply(tx, operation)?));
-        }
+        Prior::Undelivered(operation) => return no(Begin::Undelivered(rows::reply(tx, operation)?)),
         Prior::Clear => (None, None),
         Prior::Retry(operation) => (None, operation.idempotency_key),
         Prior::Unknown(operation) => (Some(operation), None),

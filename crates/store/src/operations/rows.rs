@@ -156,11 +156,9 @@ fn settle(tx: &mut Tx<'_>, which: &str, id: &str, state: OperationState, by: &st
     tx.execute(&sql, &[&id, &state, &by, &{ tx.now }]).map(drop)
 }
 
-/// Marks a result as handed out, and says whether it was still waiting.
-pub(super) fn deliver(tx: &mut Tx<'_>, id: &str) -> Result<bool> {
-    let sql =
-        "UPDATE operations SET undelivered = 0 WHERE id = ?1 AND undelivered = 1 AND result_expires > ?2";
-    Ok(tx.execute(sql, &[&id, &{ tx.now }])? == 1)
+/// Marks a result as handed out.
+pub(super) fn deliver(tx: &mut Tx<'_>, id: &str) -> Result<()> {
+    tx.execute("UPDATE operations SET undelivered = 0 WHERE id = ?1 AND undelivered = 1", &[&id]).map(drop)
 }
 
 /// Moves the end of a running operation's lease, and says whether `holder` still had it.

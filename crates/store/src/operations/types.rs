@@ -33,7 +33,7 @@ pub enum Prior {
     Clear,
     /// It is running or suspended, here or in another process: [`join`](crate::Store::join) it.
     Running(Operation),
-    /// It finished and nobody got the result: [`collect`](crate::Store::collect) it.
+    /// It finished and nobody got the result: [`join`](crate::Store::join) it.
     Undelivered(Operation),
     /// Its outcome is unknown or unverified, so only a new approval lets it run again.
     Unknown(Operation),
@@ -49,7 +49,7 @@ pub enum Begin {
     Started(Started),
     /// The same write is running or suspended: [`join`](crate::Store::join) it.
     Running(Operation),
-    /// The same write already finished. This is its result, which is handed out once.
+    /// The same write already finished. This is its result, which stays until it is [`delivered`](crate::Store::delivered).
     Undelivered(Reply),
     /// The same write's outcome is unknown. An approval given before that was known has been withdrawn.
     Unknown(Operation),

@@ -28,7 +28,8 @@ async fn a_repeat_joins_or_collects(db: Db) {
     assert!(
         matches!(other.begin(write(&other, "7")).await, Ok(Begin::Undelivered(reply)) if reply == joined)
     );
-    assert_eq!(owner.collect(&id).await.unwrap(), None);
+    assert!(matches!(owner.prior(&write(&owner, "7")).await, Ok(Prior::Undelivered(_))));
+    owner.delivered(&id);
     assert_eq!(owner.prior(&write(&owner, "7")).await.unwrap(), Prior::Clear);
 }
 
