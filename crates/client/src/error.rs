@@ -79,7 +79,7 @@ pub enum Fault {
     #[error("the server refused the credentials (HTTP {0})")]
     Unauthorized(u16),
     /// A person must log in before the server will answer.
-    #[error("the server needs a login{}", if *more_scopes { " with more scopes" } else { "" })]
+    #[error("the server needs a login{}", if *more_scopes { " with more scopes (HTTP 403)" } else { " (HTTP 401)" })]
     Login {
         /// There is a login, but it does not cover this request.
         more_scopes: bool,

@@ -56,7 +56,9 @@ impl Host {
         client.shutdown().await;
         let (handshake, definitions, _) = listed.map_err(|error| match error.fault() {
             Fault::Login { .. } => {
-                failed(format!("{error}. Run {}", login::command(error.server(), operator)))
+                let has_headers = matches!(&server.launch, Launch::Endpoint(it) if !it.headers.is_empty());
+                let or = if has_headers { ", or check the key in its `headers`" } else { "" };
+                failed(format!("{error}. Run {}{or}", login::command(error.server(), operator)))
             }
             _ => failed(for_operator(self, &snapshot, server.name.as_str(), &error)),
         })?;

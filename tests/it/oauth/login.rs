@@ -35,6 +35,7 @@ fn each_command_names_the_login_until_it_is_made_and_after_it_is_ended() {
 fn a_write_that_needs_more_scopes_is_not_left_in_doubt() {
     let scene = Scene::pinned();
     scene.home.run(&["call", "forge__save", "--json"]).exits(1).says("more scopes").says(RUN_LOGIN);
+    assert_eq!(scene.home.run(&["operations", "list", "--json"]).ok().json(), json!([]));
     scene.log_in(&["forge"], "ann").notes("read, write");
     scene.home.run(&["call", "forge__save"]).ok();
     scene.provider.world().access_tokens.clear();

@@ -72,6 +72,7 @@ impl Scene {
 
     /// The record and the state folder hold no token that can be read.
     fn assert_no_token_is_kept(&self) {
+        self.home.run(&["audit", "export"]).ok().says("whoami").lacks(TOKEN);
         let state = fs::read_dir(self.home.path(Home::STATE)).unwrap();
         for file in state.map(|entry| entry.unwrap().path()).filter(|path| path.is_file()) {
             assert!(

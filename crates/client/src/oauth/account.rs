@@ -44,6 +44,11 @@ impl Account {
         Self(Arc::new(Shared { settings, vault, known: Mutex::default(), turn: Default::default() }))
     }
 
+    /// Waits for a refresh that is under way. A process that exits during one loses the login.
+    pub async fn settled(&self) {
+        drop(self.0.turn.lock().await);
+    }
+
     pub(super) fn settings(&self) -> &Settings {
         &self.0.settings
     }
@@ -142,7 +147,7 @@ impl Account {
             if self.settings().scopes.is_some() || login.party.scopes.covers(&saved.wanted.scopes) {
                 let what =
                     "the server wants a scope that the login was not granted or `oauth.scopes` leaves out";
-                return Err(Error::with(what, challenge.www_authenticate));
+                return Err(Error::with(what, challenge.www_authenticate).without([login.access_token.as_str()]));
             }
             if !unattended {
                 return Err(Fault::Login { more_scopes: true }.into());

@@ -123,3 +123,17 @@ pub(super) async fn post_json(
     request.headers_mut().extend([(ACCEPT, JSON), (CONTENT_TYPE, JSON)]);
     send(settings, url, request).await
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_name_is_judged_by_what_it_resolves_to() {
+        let server = |url| Settings::new(parse(url).unwrap());
+        let refused = vet(&server("https://mcp.example/"), "https://localhost:1/").await.unwrap_err();
+        assert!(refused.to_string().contains("private address"), "{refused}");
+        let (_, addresses) = vet(&server("http://127.0.0.1:1/"), "https://localhost:1/").await.unwrap();
+        assert!(!addresses.is_empty());
+    }
+}

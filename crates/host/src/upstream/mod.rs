@@ -30,6 +30,8 @@ use crate::{Host, Principal, Snapshot, login};
 
 /// The least time between two comparisons that a server brings about by announcing changes.
 const NOTICE_PAUSE: Duration = Duration::from_millis(250);
+/// How long a stop waits for a token that is being refreshed.
+const REFRESH_WAIT: Duration = Duration::from_secs(20);
 
 pub(crate) struct Upstream {
     pub(crate) name: ServerName,
@@ -188,6 +190,13 @@ impl Upstream {
                 host.signal(Signal::ListChanged { principal: Some(self.principal.clone()), list });
             }
         });
+    }
+
+    async fn shutdown(&self) {
+        self.client.shutdown().await;
+        if let Some(account) = &self.account {
+            let _ = tokio::time::timeout(REFRESH_WAIT, account.settled()).await;
+        }
     }
 
     fn touch(&self) {

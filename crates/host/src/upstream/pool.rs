@@ -78,7 +78,7 @@ impl Pool {
 
     pub(crate) async fn shutdown(&self) {
         let pool = std::mem::take(&mut *self.0.write());
-        join_all(pool.values().flat_map(HashMap::values).map(|upstream| upstream.client.shutdown())).await;
+        join_all(pool.values().flat_map(HashMap::values).map(|upstream| upstream.shutdown())).await;
     }
 
     fn retain(&self, keep: impl Fn(&Arc<Upstream>) -> bool) {
