@@ -1,5 +1,6 @@
 //! Logins to a remote server, against a loopback authorization server.
 
+mod gateway;
 mod login;
 #[path = "../../../crates/client/tests/it/oauth/provider.rs"]
 mod provider;
@@ -72,7 +73,7 @@ impl Scene {
 
     /// The record and the state folder hold no token that can be read.
     fn assert_no_token_is_kept(&self) {
-        self.home.run(&["audit", "export"]).ok().says("whoami").lacks(TOKEN);
+        self.home.run(&["audit", "export", "--payloads"]).ok().says("whoami").lacks(TOKEN);
         let state = fs::read_dir(self.home.path(Home::STATE)).unwrap();
         for file in state.map(|entry| entry.unwrap().path()).filter(|path| path.is_file()) {
             assert!(

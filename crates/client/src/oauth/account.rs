@@ -147,7 +147,9 @@ impl Account {
             if self.settings().scopes.is_some() || login.party.scopes.covers(&saved.wanted.scopes) {
                 let what =
                     "the server wants a scope that the login was not granted or `oauth.scopes` leaves out";
-                return Err(Error::with(what, challenge.www_authenticate).without([login.access_token.as_str()]));
+                return Err(
+                    Error::with(what, challenge.www_authenticate).without([login.access_token.as_str()])
+                );
             }
             if !unattended {
                 return Err(Fault::Login { more_scopes: true }.into());

@@ -3,6 +3,7 @@
 mod auth;
 mod body;
 mod guard;
+mod login;
 mod mirror;
 mod post;
 mod response;
@@ -117,6 +118,9 @@ impl Server {
                 Ok(response::empty(StatusCode::NO_CONTENT))
             }
             ENDPOINT => self.mcp(request, connection).await,
+            path if login::is_page(&self.gateway.host, request.method(), path) => {
+                Ok(Box::pin(login::page(&self.gateway.host, request.uri().clone())).await)
+            }
             _ => Err(Refusal::new(StatusCode::NOT_FOUND, format!("nothing is here; MCP is at {ENDPOINT}"))),
         };
         let mut response = response.unwrap_or_else(Refusal::into_response);

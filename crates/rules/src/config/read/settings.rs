@@ -60,11 +60,14 @@ pub(super) fn http(table: &Table<'_>) -> Http {
             "write a scheme and a host, such as \"https://app.example.com\"",
         )
     };
+    let public_url = table.read("public_url", super::oauth::secure_url);
+    let mut allowed_hosts = table.read("allowed_hosts", |node| node.list(host)).unwrap_or_default();
+    allowed_hosts.extend(public_url.as_ref().and_then(|url| url.host_str()).map(str::to_owned));
     Http {
-        allowed_hosts: table.read("allowed_hosts", |node| node.list(host)).unwrap_or_default(),
+        allowed_hosts,
         allowed_origins: table.read("allowed_origins", |node| node.list(origin)).unwrap_or_default(),
         session_idle: table.read("session_idle", Node::duration).unwrap_or(Http::default().session_idle),
-        public_url: table.read("public_url", super::oauth::secure_url),
+        public_url,
     }
 }
 
