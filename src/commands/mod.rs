@@ -6,16 +6,20 @@ mod audit;
 mod canary;
 mod check;
 mod contexts;
+mod demo;
 mod doctor;
+mod explain;
 mod init;
 mod list;
 mod login;
 mod operations;
 mod pin;
 mod remove;
+mod report;
 mod request;
 mod secret;
 mod serve;
+mod suggest;
 
 use tokio::runtime::Builder;
 
@@ -29,6 +33,9 @@ const FIRST_STEP: &str =
 /// In the order of `--help`.
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
+    /// See what Hostward does, on two built-in servers; it needs no account, network or model
+    Demo(demo::Args),
+
     /// Move your editors' MCP servers behind Hostward
     Init(init::Args),
     /// Add a server to the config
@@ -52,6 +59,13 @@ pub(crate) enum Command {
     Read(request::Read),
     /// Get a prompt
     Prompt(request::Named),
+
+    /// Show what enters a model's context, by server and tool
+    Report(report::Args),
+    /// Say how a call would be judged, and which config line would change that
+    Explain(explain::Args),
+    /// Call a read tool, and draft a `keep` table from its result
+    Suggest(suggest::Args),
 
     /// Answer held calls, and manage timed grants
     #[command(subcommand)]
@@ -88,6 +102,8 @@ impl Command {
 
     pub(crate) async fn run(self, globals: &Globals) -> Result {
         match self {
+            Self::Demo(args) => args.run().await,
+
             Self::Init(args) => args.run(globals).await,
             Self::Add(args) => args.run(globals),
             Self::Remove(args) => args.run(globals),
@@ -100,6 +116,10 @@ impl Command {
             Self::Call(args) => args.call(globals).await,
             Self::Read(args) => args.run(globals).await,
             Self::Prompt(args) => args.prompt(globals).await,
+
+            Self::Report(args) => args.run(globals).await,
+            Self::Explain(args) => args.run(globals).await,
+            Self::Suggest(args) => args.run(globals).await,
 
             Self::Approvals(args) => args.run(globals).await,
             Self::Operations(args) => args.run(globals).await,

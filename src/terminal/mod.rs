@@ -87,6 +87,11 @@ pub(crate) fn next(step: impl fmt::Display) {
     say!("\n{} {step}", Tone::Strong.paint("Next:"));
 }
 
+/// Prints someone else's text. Every line is marked, so that none can pose as the command's own.
+pub(crate) fn quote(indent: &str, text: &str) {
+    text.lines().for_each(|line| say!("{indent}{} {}", Tone::Dim.paint("│"), Tone::Plain.paint(line)));
+}
+
 /// Shows a problem in a file on stderr, with its line underlined.
 pub(crate) fn underline(problem: &Problem) {
     let mut text = String::new();

@@ -49,7 +49,8 @@ fn for_terminal(text: &str) -> String {
     visible(text.replace("\r\n", "\n").trim_end_matches('\n')).into_owned()
 }
 
-fn text(result: &Value) -> String {
+/// The text of a result's blocks, contents or messages.
+pub(crate) fn text(result: &Value) -> String {
     let list = |key: &str| result[key].as_array().into_iter().flatten();
     let message = |message: &Value| format!("[{}]\n{}\n", word(&message["role"]), block(&message["content"]));
     let parts: Vec<_> = list("content")

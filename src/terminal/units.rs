@@ -1,4 +1,4 @@
-//! Times and sizes, as a person reads and types them.
+//! Times and amounts, as a person reads and types them.
 
 use std::time::{Duration, SystemTime};
 
@@ -27,6 +27,20 @@ pub(crate) fn relative(time: Time) -> String {
 /// `812 B`, `13.4 kB`.
 pub(crate) fn bytes(size: u64) -> String {
     ByteSize(size).display().si().to_string()
+}
+
+/// `12,345`.
+pub(crate) fn number(number: u64) -> String {
+    match number {
+        small @ ..1_000 => small.to_string(),
+        large => format!("{},{:03}", self::number(large / 1_000), large % 1_000),
+    }
+}
+
+/// A bar that is `width` cells long when `amount` is `most`. Only zero is empty.
+pub(crate) fn bar(amount: u64, most: u64, width: u64) -> String {
+    let cells = amount.min(most).saturating_mul(width).div_ceil(most.max(1));
+    (0..cells).map(|_| '█').collect()
 }
 
 /// Reads a flag's value, such as `15m`.

@@ -20,6 +20,7 @@ mod pin;
 mod policy;
 mod reload;
 mod reply;
+pub mod report;
 mod resources;
 mod snapshot;
 mod source;
@@ -28,7 +29,7 @@ mod upstream;
 mod view;
 
 pub use approval::{Answer, describe};
-pub use call::{Explanation, Peer};
+pub use call::{Explanation, Peer, Supposed};
 pub use caller::{Caller, Conversation, Notify, Principal, Request, Resume};
 pub use error::Error;
 pub use files::Files;

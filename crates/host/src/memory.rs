@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use hostward_content::{Admitted, Handle, Trust};
+use hostward_content::{Admitted, Handle};
 use hostward_rules::config::{Access, Server};
 use hostward_rules::decide::{Context, Fact, Grant, Situation, Verdict, decide_read};
 use hostward_store::{Approved, ContextKey, Learned, Result, Store};
@@ -41,8 +41,7 @@ impl Memory {
         if let Some(conversation) = conversation {
             let known = memory.load(conversation.new).await?;
             let words = conversation.user_text.clone().map(Fact::UserText);
-            // Definitions that nobody reviewed are third-party text in every conversation.
-            let unreviewed = snapshot.unpinned.iter().any(|server| server.boundary.trust == Trust::Untrusted);
+            let unreviewed = snapshot.has_unreviewed();
             let facts = words.filter(|words| !known.contains(words)).into_iter();
             memory.learn(facts.chain(unreviewed.then_some(Fact::Tainted)), Learned::default()).await?;
         }

@@ -5,7 +5,7 @@ use std::env;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use hostward_content::Masker;
+use hostward_content::{Masker, Trust};
 use hostward_rules::config::{ExpandError, Interpolated, Reference, Server};
 use hostward_rules::{Catalog, Config, Lock};
 use hostward_store::Secrets;
@@ -79,6 +79,11 @@ impl Snapshot {
     /// Fills in the references of one of this config's values.
     pub fn expand(&self, value: &Interpolated) -> Result<String, ExpandError> {
         value.expand(&|reference| self.look_up(reference))
+    }
+
+    /// Definitions that nobody reviewed are third-party text in every conversation.
+    pub(crate) fn has_unreviewed(&self) -> bool {
+        self.unpinned.iter().any(|server| server.boundary.trust == Trust::Untrusted)
     }
 
     pub(crate) fn look_up(&self, reference: &Reference) -> Result<Option<String>, String> {

@@ -163,9 +163,8 @@ fn step(Entry { seq, at, record }: &Entry, own: bool) {
     );
 }
 
-/// Every line is marked, so that none can pose as a part of the record.
 fn quote(title: &str, text: Option<&String>) {
     let Some(text) = text else { return };
     say!("\n{}", Tone::Strong.paint(title));
-    text.lines().for_each(|line| say!("{} {}", Tone::Dim.paint("│"), Tone::Plain.paint(line)));
+    terminal::quote("", text);
 }

@@ -5,11 +5,13 @@ use std::collections::BTreeMap;
 use hostward_content::handle::{self, ExpandError};
 use hostward_content::{Carried, Masker};
 use hostward_rules::config::Bind;
+use hostward_rules::decide::Reason;
 use hostward_store::Digest;
 use hostward_wire::json::{self, Object};
 use serde_json::Value;
 
 use super::{Call, Continuation, Flow, Stop, Trail, Waiting};
+use crate::files;
 
 impl Call {
     /// Replaces each handle in a target or content argument by its text.
@@ -62,8 +64,11 @@ impl Call {
         else {
             return Ok(());
         };
-        // So that a missing argument is reported as such, and not as a read that was never made.
+        // So that a missing or forbidden argument is reported as such, and not as a read that was never made.
         self.check_schema()?;
+        if let Some(reason) = self.broken_constraint() {
+            return Err(reason.into());
+        }
         for (argument, bind) in &tool.rule.contract.bind {
             let remembered = match earlier.map(|earlier| &earlier.waiting) {
                 Some(Waiting::Server(round)) => round.bound.get(argument).cloned(),
@@ -77,6 +82,13 @@ impl Call {
             self.arguments.fill(argument, filled.remove(argument).unwrap_or_default());
         }
         Ok(())
+    }
+
+    /// The first `args` constraint that one of the caller's own arguments breaks.
+    pub(super) fn broken_constraint(&self) -> Option<Reason> {
+        let rule = &self.subject.tool()?.rule;
+        let mut own = rule.constraints.iter().filter(|it| !rule.contract.bind.contains_key(it.argument()));
+        own.find_map(|it| it.check(&self.arguments, &files::resolve).err()).map(Reason::Constraint)
     }
 
     /// Where `bind`'s value is remembered. A read and the write that follows it get the same key.

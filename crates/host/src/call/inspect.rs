@@ -1,6 +1,6 @@
 //! The operator's ways to look at a call: how it would be judged, and what its server really returns.
 
-use hostward_rules::decide::{Ruling, Verdict};
+use hostward_rules::decide::{Context, Fact, Reason, Ruling, Verdict};
 use hostward_store::Target;
 use hostward_wire::json::Raw;
 use serde::Serialize;
@@ -26,31 +26,60 @@ pub struct Explanation {
     pub targets: Vec<Target>,
 }
 
+/// A conversation to judge a call in, which exists only for that.
+#[derive(Debug, Clone, Default)]
+pub struct Supposed {
+    /// No third-party text has entered it.
+    pub clean: bool,
+    /// Words that the user wrote in it.
+    pub user_text: Option<String>,
+}
+
 impl Host {
-    /// Judges a request against the pins. No server is started, and nothing is sent or recorded.
-    pub async fn explain(&self, caller: Caller, request: &Request) -> Result<Explanation, Error> {
-        let snapshot = self.snapshot();
+    /// Judges a request against the pins, in the caller's own context unless another is `supposed`. No pinned
+    /// server is started, and nothing is sent or recorded.
+    pub async fn explain(
+        &self,
+        caller: Caller,
+        request: &Request,
+        supposed: Option<Supposed>,
+    ) -> Result<Explanation, Error> {
+        let (snapshot, principal) = (self.snapshot(), caller.principal.clone());
         let mut trail = Trail::begin(self, &snapshot, &caller, request.method(), request.name());
         trail.discard();
         let judge = async {
             let mut call = Call::resolve(self, snapshot, caller, request, &mut trail).await?;
-            call.expand_handles().await?;
-            call.fill_bound(None).await?;
-            call.validate(&mut trail)?;
             call.memory.recall().await?;
+            if let Some(Supposed { clean, user_text }) = supposed {
+                let tainted = !clean || call.snapshot.has_unreviewed();
+                let facts = tainted.then_some(Fact::Tainted).into_iter().chain(user_text.map(Fact::UserText));
+                call.memory.context = Context::clean();
+                facts.for_each(|fact| call.memory.context.learn(fact));
+            }
+            call.expand_handles().await?;
+            if let Err(stop) = call.fill_bound(None).await {
+                return Ok(call.explanation(&Verdict::Deny(call.broken_constraint().ok_or(stop)?)));
+            }
+            call.validate(&mut trail)?;
             let verdict = call.verdict(call.prior().await?.is_in_doubt(), &call.memory.grants);
             Ok(call.explanation(&verdict))
         };
         match judge.await {
             Ok(explanation) => Ok(explanation),
-            Err(Stop::Refused { rule, sentence, .. }) => Ok(Explanation {
-                verdict: "deny",
-                rule,
-                why: sentence,
-                remedy: None,
-                policy: None,
-                targets: Vec::new(),
-            }),
+            Err(Stop::Refused { rule, sentence, .. }) => {
+                let denied = self.tool(&principal, request.name()).await;
+                let denied = denied.filter(|_| rule == Reason::AccessDeny.id());
+                // The sentence names its rule first, which has a field of its own here.
+                let why = sentence.split_once(&format!("`{rule}`: ")).map_or(&*sentence, |(_, why)| why);
+                Ok(Explanation {
+                    verdict: "deny",
+                    rule,
+                    why: why.trim_end_matches('.').to_owned(),
+                    remedy: denied.and_then(|tool| Reason::AccessDeny.remedy(&tool.rule)),
+                    policy: None,
+                    targets: Vec::new(),
+                })
+            }
             Err(stop) => Err(Error::Request(stop.sentence().to_owned())),
         }
     }

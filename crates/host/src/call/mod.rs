@@ -32,7 +32,7 @@ use hostward_store::Approval;
 pub(crate) use self::admit::{admit_tool_result, missing_capability, unconfirmed};
 use self::approve::Asked;
 use self::continuation::{Continuation, Resumed, Waiting};
-pub use self::inspect::Explanation;
+pub use self::inspect::{Explanation, Supposed};
 use self::journal::{Cleared, Permit};
 pub(crate) use self::parked::Parked;
 pub(crate) use self::reveal::OpenHandles;

@@ -46,8 +46,10 @@ pub struct Server {
     pub dangerous_unpinned: bool,
     /// Most specific first, as are `resources` and `prompts`.
     pub(crate) tools: Vec<(Glob, ToolEntry)>,
-    pub(crate) resources: Vec<ResourceRule>,
-    pub(crate) prompts: Vec<PromptRule>,
+    /// Its resource patterns, most specific first. [`Server::resource`] finds the one that holds for a URI.
+    pub resources: Vec<ResourceRule>,
+    /// Its prompt patterns, most specific first. [`Server::prompt`] finds the one that holds for a name.
+    pub prompts: Vec<PromptRule>,
 }
 
 impl Server {

@@ -19,7 +19,7 @@ pub struct Usage {
     pub server: String,
     /// The records' `name`, cut to 512 bytes.
     pub name: String,
-    /// How many records there are.
+    /// How many calls there were. A round that asked for input is not one, nor is a read of the host's own.
     pub calls: u64,
     /// How many of them were denied.
     pub refused: u64,
@@ -29,7 +29,7 @@ pub struct Usage {
     pub bytes_after: u64,
     /// How much of that is third-party text.
     pub third_party_bytes: u64,
-    /// How many records have exact token counts.
+    /// How many calls have exact token counts.
     pub counted_calls: u64,
     /// The sum of those counts.
     pub tokens: Tokens,
@@ -73,17 +73,18 @@ pub(super) fn add(tx: &mut Tx<'_>, records: &[(Time, Record)]) -> Result<()> {
         third_party_bytes = u.third_party_bytes + ?8, counted_calls = u.counted_calls + ?9,
         tokens_before = u.tokens_before + ?10, tokens_after = u.tokens_after + ?11";
     let mut totals = BTreeMap::<_, [u64; 8]>::new();
-    for (at, record) in records.iter().filter(|(_, record)| !record.server.is_empty()) {
+    for (at, record) in records.iter().filter(|(_, it)| !it.server.is_empty() && it.parent.is_none()) {
+        let ends_a_call = record.status != Status::NeedsInput;
         let [server, name] =
             [&record.server, &record.name].map(|text| &text[..text.floor_char_boundary(MAX_NAME_BYTES)]);
         let tokens = record.tokens.unwrap_or_default();
         let amounts = [
-            1,
+            ends_a_call.into(),
             (record.status == Status::Denied).into(),
             record.bytes_before,
             record.bytes_after,
             record.third_party_bytes,
-            record.tokens.is_some().into(),
+            (ends_a_call && record.tokens.is_some()).into(),
             tokens.before,
             tokens.after,
         ];

@@ -1,0 +1,141 @@
+//! The demo's files, and the caller that stands for a model and its user.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::{env, fs};
+
+use futures_util::future::BoxFuture;
+use hostward_content::Admitted;
+use hostward_host::{Answer, Caller, Conversation, Files, Host, Install, Peer, Principal, Request};
+use hostward_store::Approval;
+use hostward_wire::json;
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+
+use crate::failure::{Failure, Result};
+
+/// Everything that the demo touches is in here.
+pub(super) struct Folder(PathBuf);
+
+impl Folder {
+    /// Writes the config, so far without projections.
+    pub(super) fn write(path: &Path, sandboxed: bool) -> Result<Self> {
+        let folder = Self(path.to_owned());
+        let program = env::current_exe().map_err(failed)?;
+        let program = json!(program.to_string_lossy().replace("${", "$${")).to_string();
+        let config = include_str!("servers.toml").replace("SANDBOX", &sandboxed.to_string());
+        fs::create_dir(folder.forge()).map_err(failed)?;
+        folder.configure(&config.replace("\"HOSTWARD\"", &program))?;
+        Ok(folder)
+    }
+
+    pub(super) fn files(&self) -> Files {
+        files(&self.0)
+    }
+
+    /// The forge's working folder.
+    pub(super) fn forge(&self) -> PathBuf {
+        self.0.join("forge")
+    }
+
+    /// Appends to the config.
+    pub(super) fn configure(&self, toml: &str) -> Result {
+        let file = fs::File::options().create(true).append(true).open(self.files().config);
+        file.and_then(|mut file| file.write_all(toml.as_bytes())).map_err(failed)
+    }
+}
+
+pub(super) fn files(folder: &Path) -> Files {
+    Files { config: folder.join("hostward.toml"), home: folder.join("state") }
+}
+
+pub(super) fn failed(error: io::Error) -> Failure {
+    Failure::failed(format!("the demo cannot use its files: {error}"))
+}
+
+/// Does what `hostward pin --yes` would.
+pub(super) async fn pin(host: &Host) -> Result {
+    for server in host.snapshot().config.enabled_servers() {
+        host.pin(&host.survey(server, Install::Never, |_| ()).await?).await?;
+    }
+    Ok(host.reload().await?)
+}
+
+/// One conversation.
+pub(super) struct Chat<'a> {
+    host: &'a Host,
+    id: &'static str,
+    turns: AtomicU64,
+}
+
+/// What came of one request.
+pub(super) struct Exchange {
+    /// The result or the error, whole.
+    pub(super) reply: Value,
+    pub(super) is_error: bool,
+    /// The arguments that the user was asked about, if they were.
+    pub(super) asked: Option<Value>,
+}
+
+/// Approves what they are asked, or is away.
+struct User {
+    approves: bool,
+    asked: Mutex<Option<Value>>,
+}
+
+impl<'a> Chat<'a> {
+    pub(super) fn new(host: &'a Host, id: &'static str) -> Self {
+        Self { host, id, turns: AtomicU64::new(0) }
+    }
+
+    /// Calls a tool while the user is away.
+    pub(super) async fn call(&self, name: &str, arguments: &Value) -> Exchange {
+        self.send(tool(name, arguments), false).await
+    }
+
+    /// Calls a tool, and the user approves if asked.
+    pub(super) async fn call_approving(&self, name: &str, arguments: &Value) -> Exchange {
+        self.send(tool(name, arguments), true).await
+    }
+
+    pub(super) async fn read(&self, uri: &str) -> Exchange {
+        self.send(Request::Resource { uri: uri.into() }, false).await
+    }
+
+    pub(super) async fn prompt(&self, name: &str, arguments: &Value) -> Exchange {
+        self.send(Request::Prompt { name: name.into(), arguments: Some(json::raw(arguments)) }, false).await
+    }
+
+    async fn send(&self, request: Request, approves: bool) -> Exchange {
+        let turn = self.turns.fetch_add(1, Ordering::Relaxed) + 1;
+        let mut caller = Caller::new(Principal::local(), "demo");
+        caller.in_person = true;
+        caller.conversation =
+            Some(Conversation { id: self.id.into(), new: turn == 1, user_text: None, turn: Some(turn) });
+        let user = User { approves, asked: Mutex::default() };
+        let content = self.host.run(caller, &request, &user).await.delivered();
+        let reply = content.body().map_or_else(|error| json!({ "error": error }), |result| json!(result));
+        Exchange { reply, is_error: content.is_error(), asked: user.asked.into_inner() }
+    }
+}
+
+fn tool(name: &str, arguments: &Value) -> Request {
+    Request::Tool { name: name.into(), arguments: Some(json::raw(arguments)) }
+}
+
+impl Peer for User {
+    fn answer(&self, _: Admitted) -> BoxFuture<'_, Result<Value, String>> {
+        Box::pin(async { Err("the demo's user fills in no forms".to_owned()) })
+    }
+
+    fn approve<'a>(&'a self, held: &'a Approval) -> BoxFuture<'a, Answer> {
+        *self.asked.lock() = json::parse(&held.question.arguments).ok();
+        let answer = if self.approves {
+            Answer::Approve { by: "the demo's script".into() }
+        } else {
+            Answer::Unanswered
+        };
+        Box::pin(async { answer })
+    }
+}
