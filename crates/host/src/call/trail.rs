@@ -46,6 +46,7 @@ impl Trail {
             turn: caller.conversation.as_ref().and_then(|conversation| conversation.turn),
             method: method.to_owned(),
             name,
+            status: Status::Ok,
             ..Record::default()
         };
         let (host, snapshot, capabilities) = (host.clone(), snapshot.clone(), caller.capabilities);
