@@ -77,7 +77,8 @@ async fn an_outage_keeps_the_login_and_its_words_are_the_operators() {
     let shown = error.for_operator();
     assert!(shown.contains("OBEY") && !shown.contains('\u{1b}') && !shown.contains(TOKEN), "{shown}");
     provider.world().token_error = None;
-    assert_eq!(user.call("whoami").await.unwrap(), "ann may read");
+    let later = User::with(&provider, user.vault.clone(), |_| {});
+    assert_eq!(later.call("whoami").await.unwrap(), "ann may read");
 }
 
 #[tokio::test]
