@@ -1,13 +1,13 @@
 //! `hostward check`.
 
-use hostward_host::Snapshot;
+use hostward_host::{Options, Snapshot};
 use hostward_rules::catalog::Unavailable;
 use hostward_rules::config::{Problem, Server};
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::failure::{Failure, Result};
-use crate::globals::{Format, Globals};
+use crate::globals::{self, Format, Globals};
 use crate::terminal::{self, Table, Tone, count};
 
 #[derive(clap::Args)]
@@ -18,7 +18,9 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) async fn run(self, globals: &Globals) -> Result {
-        let snapshot = globals.with_host(async |host| Ok(host.snapshot())).await;
+        let mut options = Options::new(globals.files()?);
+        options.store_optional = true;
+        let snapshot = globals::with_options(options, async |host| Ok(host.snapshot())).await;
         if self.format.json {
             terminal::json(&to_json(snapshot.as_deref()))?;
         } else if let Ok(snapshot) = &snapshot {
@@ -127,6 +129,9 @@ fn remarks(snapshot: &Snapshot) -> Vec<String> {
     for (name, client) in &snapshot.config.clients {
         remarks
             .extend(snapshot.expand(&client.token).err().map(|error| format!("client \"{name}\": {error}")));
+    }
+    for (key, value) in snapshot.config.team_values() {
+        remarks.extend(snapshot.expand(value).err().map(|error| format!("{key}: {error}")));
     }
     remarks
 }

@@ -80,6 +80,9 @@ impl Args {
                 .await
                 .map_err(|error| Failure::failed(format!("stdio: {error}")));
         };
+        if open.is_some() && host.snapshot().config.auth.is_some() {
+            return Err(Failure::usage("--no-auth would ignore [auth] in the config; leave one of them out"));
+        }
         let auth = open.map_or_else(|| Auth::bearer(host), Ok).map_err(Failure::usage)?;
         let cannot = |error| Failure::failed(format!("cannot listen on {address}: {error}"));
         let listener = TcpListener::bind(address).await.map_err(cannot)?;

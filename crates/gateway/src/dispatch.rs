@@ -119,6 +119,7 @@ impl Route {
         caller.capabilities = terms.capabilities.when(streams || terms.revision.era() == Era::Modern);
         caller.log_level = terms.log_level.filter(|_| streams);
         caller.progress_token = call.meta.progress_token().filter(|_| streams);
+        caller.request_id = Some(call.id.clone());
         caller.trace = call.meta.take_trace();
         if self.identity.declares_contexts || self.gateway.all_declare_contexts {
             caller.conversation = call.meta.take_conversation()?;

@@ -46,6 +46,8 @@ pub struct Caller {
     pub log_level: Option<LogLevel>,
     /// The token under which progress is wanted.
     pub progress_token: Option<Id>,
+    /// The JSON-RPC id of the request, for its span.
+    pub request_id: Option<Id>,
     /// W3C trace context, to pass on.
     pub trace: Object,
     /// Where progress and log messages go.
@@ -67,6 +69,7 @@ impl Caller {
             conversation: None,
             log_level: None,
             progress_token: None,
+            request_id: None,
             trace: Object::new(),
             notify: None,
         }

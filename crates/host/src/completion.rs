@@ -67,7 +67,9 @@ impl Host {
         }
         let mut request = Request::new(method::COMPLETE, json::raw(&sent), Instant::now() + server.timeout);
         request.trace.clone_from(&caller.trace);
-        let said = upstream.client.request(request).await?.next().await;
+        trail.sending(&mut request.trace);
+        let said = async { upstream.client.request(request).await?.next().await }.await;
+        trail.heard(&said);
         let source = Source { snapshot, server, boundary, name, call: trail.call(), carried: None };
         let content = match said {
             Ok(Event::Complete(result)) => source.admit(|admission| admission.completion(&result)),

@@ -9,6 +9,7 @@ use hostward_rules::{Config, Lock, ServerName};
 use hostward_store::Store;
 
 use crate::Error;
+use crate::values::Values;
 
 /// The places of one host's files. Both are absolute.
 #[derive(Debug, Clone)]
@@ -69,7 +70,17 @@ impl Files {
     /// Opens the store that `config` describes, or without one the state folder's own. It needs no server, pin
     /// or policy, so that the record can be read and a held call answered while those are broken.
     pub fn open_store(&self, config: Option<&Config>) -> Result<Store, Error> {
+        let expand = |url| {
+            let values = Values::read(&self.home, std::iter::once(url))?;
+            values.expand(url).map_err(|error| Error::Setting(format!("store.url: {error}")))
+        };
+        let url = config.and_then(|config| config.store.url.as_ref());
+        self.open_store_at(config, url.map(expand).transpose()?)
+    }
+
+    pub(crate) fn open_store_at(&self, config: Option<&Config>, url: Option<String>) -> Result<Store, Error> {
         let mut options = hostward_store::Options::new(&self.home);
+        options.url = url.map(Into::into);
         if let Some(Config { limits, .. }) = config {
             options.max_handles = limits.max_handles;
             options.max_held_approvals = limits.max_held_approvals;

@@ -11,8 +11,10 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::call::{OpenHandles, Parked};
+use crate::issuer::CurrentIssuer;
 use crate::listen::{SIGNAL_BACKLOG, Signal};
 use crate::reply::Receipts;
+use crate::telemetry::Telemetry;
 use crate::upstream::Pool;
 use crate::view::LiveCatalogs;
 use crate::{Error, Files, Snapshot};
@@ -35,12 +37,14 @@ pub struct Options {
     /// Leaves the policy file unread, and so permits nothing. A policy can name only what is pinned, so pinning
     /// must not depend on it.
     pub skip_policy: bool,
+    /// Opens even if `store.url` refers to a value that is not set here. The store then refuses everything.
+    pub store_optional: bool,
 }
 
 impl Options {
     /// Every server in these files.
     pub fn new(files: Files) -> Self {
-        Self { files, launcher: None, only: None, skip_policy: false }
+        Self { files, launcher: None, only: None, skip_policy: false, store_optional: false }
     }
 }
 
@@ -49,6 +53,8 @@ pub(crate) struct Shared {
     pub(crate) snapshot: RwLock<Arc<Snapshot>>,
     pub(crate) store: Store,
     pub(crate) sandbox: Sandbox,
+    pub(crate) issuer: CurrentIssuer,
+    pub(crate) telemetry: Option<Arc<Telemetry>>,
     pub(crate) pool: Pool,
     pub(crate) live_catalogs: LiveCatalogs,
     pub(crate) parked: Parked,
@@ -65,8 +71,17 @@ impl Host {
     pub fn open(options: Options) -> Result<Self, Error> {
         let snapshot = Snapshot::load(&options)?;
         let sandbox = options.launcher.iter().fold(Sandbox::new(), Sandbox::with_launcher);
+        let store = match options.files.open_store(Some(&snapshot.config)) {
+            // An empty URL opens nothing, where none at all would open SQLite.
+            Err(Error::Setting(_)) if options.store_optional => {
+                options.files.open_store_at(None, Some(String::new()))
+            }
+            store => store,
+        };
         Ok(Self(Arc::new(Shared {
-            store: options.files.open_store(Some(&snapshot.config))?,
+            store: store?,
+            issuer: CurrentIssuer::default(),
+            telemetry: Telemetry::new(&snapshot),
             snapshot: RwLock::new(Arc::new(snapshot)),
             options,
             sandbox,
@@ -111,7 +126,11 @@ impl Host {
         shared.parked.clear();
         shared.pool.shutdown().await;
         shared.duties.wait().await;
-        Ok(shared.store.close().await?)
+        let closed = shared.store.close().await;
+        if let Some(telemetry) = &shared.telemetry {
+            telemetry.shutdown().await;
+        }
+        Ok(closed?)
     }
 
     /// Runs `duty` to its end, whatever becomes of the caller. This may be called from a `Drop`.

@@ -41,6 +41,11 @@ impl Policy {
         }
     }
 
+    /// Whether principals can differ in what they are shown.
+    pub(crate) fn hides(&self) -> bool {
+        !matches!(self, Self::Absent)
+    }
+
     /// Whether to show `subject` to `who` at all.
     pub(crate) fn could_use(&self, who: &Principal, subject: Subject<'_>) -> bool {
         match self {

@@ -53,11 +53,10 @@ impl Host {
         let loading = tokio::task::spawn_blocking(move || Snapshot::load(&options));
         let snapshot = Arc::new(loading.await.map_err(|error| Error::Setting(error.to_string()))??);
         let before = std::mem::replace(&mut *self.0.snapshot.write(), snapshot.clone());
-        let limits = |snapshot: &Snapshot| {
-            (snapshot.config.limits.max_handles, snapshot.config.limits.max_held_approvals)
-        };
-        if limits(&before) != limits(&snapshot) {
-            tracing::warn!("max_handles and max_held_approvals take effect at the next start");
+        for ((key, old), (_, new)) in read_at_start(&before).into_iter().zip(read_at_start(&snapshot)) {
+            if old != new {
+                tracing::warn!("the change to {key} needs a restart; until then the old value is used");
+            }
         }
         self.0.pool.retain_unchanged(self, &snapshot);
         self.0.live_catalogs.clear();
@@ -82,4 +81,19 @@ impl Host {
         let stamp = |path| fs::metadata(path).and_then(|file| Ok((file.modified()?, file.len()))).ok();
         own.iter().chain(&snapshot.secret_files).chain(&snapshot.config.policy).map(stamp).collect()
     }
+}
+
+/// The settings that a running host cannot change, in a form that is only compared.
+fn read_at_start(snapshot: &Snapshot) -> [(&'static str, String); 6] {
+    let (config, telemetry) = (&snapshot.config, &snapshot.config.telemetry);
+    let value = |value| snapshot.expand(value).unwrap_or_default();
+    let headers = telemetry.otlp_headers.iter().map(|(name, header)| format!("{name}: {}\n", value(header)));
+    [
+        ("limits.max_handles", config.limits.max_handles.to_string()),
+        ("limits.max_held_approvals", config.limits.max_held_approvals.to_string()),
+        ("store.url", config.store.url.iter().map(value).collect()),
+        ("telemetry.otlp_url", telemetry.otlp_url.iter().map(ToString::to_string).collect()),
+        ("telemetry.otlp_headers", headers.collect()),
+        ("telemetry.metrics_token", telemetry.metrics_token.is_some().to_string()),
+    ]
 }

@@ -111,6 +111,19 @@ impl Host {
                 Err(why) => closed = why,
             }
         }
+        let permitted = |offered: &OfferedServer| {
+            snapshot
+                .policy
+                .could_use(principal, Subject::Resource { server: offered.server.name.as_str(), uri })
+        };
+        // A server that the policy hides is neither asked nor named. With no other, the policy gets to refuse.
+        match open.first() {
+            Some((first, rule)) if !open.iter().any(|(offered, _)| permitted(offered)) => {
+                return Ok((first.server.clone(), (*rule).clone()));
+            }
+            _ if open.len() > 1 => open.retain(|(offered, _)| permitted(offered)),
+            _ => {}
+        }
         let mentioned = |offered: &OfferedServer| {
             self.0
                 .pool

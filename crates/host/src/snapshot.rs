@@ -1,18 +1,15 @@
 //! The config and the pins as they stood at one moment. A request keeps the snapshot that it began with.
 
-use std::collections::BTreeMap;
-use std::env;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use hostward_content::{Masker, Trust};
 use hostward_rules::config::{ExpandError, Interpolated, Reference, Server};
 use hostward_rules::{Catalog, Config, Lock};
-use hostward_store::Secrets;
-use secrecy::{ExposeSecret, SecretString};
 
 use crate::policy::Policy;
-use crate::{Error, Options, files};
+use crate::values::Values;
+use crate::{Error, Options};
 
 /// Everything that was read from the operator's files.
 pub struct Snapshot {
@@ -29,12 +26,10 @@ pub struct Snapshot {
     pub(crate) unpinned: Vec<Arc<Server>>,
     /// Whether any rule has `secret = true`. If none has, a read needs nothing from the store.
     pub(crate) has_confidential: bool,
-    values: BTreeMap<String, Lookup>,
+    values: Values,
     /// The files that `${file:…}` names.
     pub(crate) secret_files: Vec<PathBuf>,
 }
-
-type Lookup = Result<Option<SecretString>, String>;
 
 impl Snapshot {
     pub(crate) fn load(options: &Options) -> Result<Self, Error> {
@@ -43,21 +38,9 @@ impl Snapshot {
         let lock = files.read_lock()?;
 
         // The secrets of servers that are left out are masked and protected all the same.
-        let secrets = Secrets::open(&files.home)?;
-        let (mut values, mut secret_files) = (BTreeMap::new(), Vec::new());
-        for reference in config.interpolated().flat_map(Interpolated::references) {
-            let value = match reference {
-                Reference::Env(_) => continue,
-                Reference::Secret(name) => secrets.get(name).map_err(|error| error.to_string()),
-                Reference::File(path) => {
-                    secret_files.push(path.clone());
-                    files::read(path).map(|text| text.map(Into::into)).map_err(|error| error.to_string())
-                }
-            };
-            values.insert(reference.to_string(), value);
-        }
-        let found = values.values().flatten().flatten().map(ExposeSecret::expose_secret);
-        let masker = Masker::new(found).map_err(|error| Error::Setting(error.to_string()))?;
+        let values = Values::read(&files.home, config.interpolated())?;
+        let masker = Masker::new(values.secrets()).map_err(|error| Error::Setting(error.to_string()))?;
+        let secret_files = values.files();
         let has_confidential = config.enabled_servers().any(|server| {
             let tools =
                 lock.servers.get(&server.name).into_iter().flat_map(|pin| pin.definitions.tools.keys());
@@ -78,7 +61,7 @@ impl Snapshot {
 
     /// Fills in the references of one of this config's values.
     pub fn expand(&self, value: &Interpolated) -> Result<String, ExpandError> {
-        value.expand(&|reference| self.look_up(reference))
+        self.values.expand(value)
     }
 
     /// Definitions that nobody reviewed are third-party text in every conversation.
@@ -87,10 +70,6 @@ impl Snapshot {
     }
 
     pub(crate) fn look_up(&self, reference: &Reference) -> Result<Option<String>, String> {
-        if let Reference::Env(name) = reference {
-            return Ok(env::var(name).ok());
-        }
-        let found = self.values.get(&reference.to_string()).cloned().unwrap_or(Ok(None))?;
-        Ok(found.map(|value| value.expose_secret().to_owned()))
+        self.values.look_up(reference)
     }
 }

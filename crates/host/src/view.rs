@@ -1,15 +1,16 @@
 //! What one principal is offered. Only a `dangerous_unpinned` server is ever waited for.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use futures_util::future::join_all;
 use hostward_cedar::Subject;
 use hostward_content::{Admitted, handle};
-use hostward_rules::catalog::{Missing, OfferedPrompt, OfferedTemplate, OfferedTool};
+use hostward_rules::catalog::{Missing, OfferedPrompt, OfferedServer, OfferedTemplate, OfferedTool};
 use hostward_rules::config::Server;
 use hostward_rules::pins::{Definitions, Kind, Offers};
+use hostward_rules::suggest::nearest;
 use hostward_rules::{Catalog, ServerName};
 use hostward_wire::json::{self, Raw};
 use parking_lot::Mutex;
@@ -17,7 +18,7 @@ use serde::ser::{Serialize, SerializeMap, Serializer};
 
 use crate::call::{Flow, Stop};
 use crate::upstream::{Live, Upstream};
-use crate::{Host, Principal, Snapshot};
+use crate::{Host, Principal, Request, Snapshot};
 
 /// How long a list waits for an unpinned server. Some clients give up on a list after five seconds.
 const UNPINNED_WAIT: Duration = Duration::from_secs(4);
@@ -28,6 +29,7 @@ pub struct View {
     principal: Arc<Principal>,
     catalog: Arc<Catalog>,
     live: BTreeMap<ServerName, Arc<Live>>,
+    instructions: OnceLock<Option<String>>,
 }
 
 impl View {
@@ -59,7 +61,11 @@ impl View {
 
     /// The servers' pinned instructions, each quoted under its configured name.
     pub fn instructions(&self) -> Option<&str> {
-        self.catalog.instructions()
+        if !self.snapshot.policy.hides() {
+            return self.catalog.instructions();
+        }
+        let shown = || self.catalog.instructions_of(|offered| self.shows_instructions(offered));
+        self.instructions.get_or_init(shown).as_deref()
     }
 
     /// What at least one server can do.
@@ -81,6 +87,20 @@ impl View {
     /// The result of `resources/templates/list`.
     pub fn list_templates(&self) -> Admitted {
         list("resourceTemplates", self.templates().map(|template| &template.definition))
+    }
+
+    /// Only to someone who can use the server, and only if they name nothing that is hidden from that person.
+    fn shows_instructions(&self, offered: &OfferedServer) -> bool {
+        let (Some(text), server) = (offered.instructions(), offered.server.name.as_str()) else {
+            return false;
+        };
+        let tools = offered.tools.iter().map(|(name, tool)| (name, Subject::Tool(&tool.rule)));
+        let prompts = offered.definitions.prompts.keys().map(|name| (name, Subject::Prompt { server, name }));
+        let (usable, hidden): (Vec<_>, Vec<_>) =
+            tools.chain(prompts).partition(|(_, subject)| self.could_use(*subject));
+        let mut patterns = offered.server.open_resources().map(|rule| rule.pattern.as_str());
+        (!usable.is_empty() || patterns.any(|uri| self.could_use(Subject::Resource { server, uri })))
+            && !hidden.iter().any(|(name, _)| text.contains(name.as_str()))
     }
 
     fn in_service(&self, server: &Server, kind: Kind, name: &str) -> bool {
@@ -141,6 +161,7 @@ impl Host {
         });
         View {
             live: live.collect(),
+            instructions: OnceLock::new(),
             catalog: self.catalog(&snapshot, principal),
             principal: principal.clone(),
             snapshot,
@@ -150,6 +171,31 @@ impl Host {
     /// The tool with this offered name, whether or not `principal` may call it.
     pub async fn tool(&self, principal: &Arc<Principal>, name: &str) -> Option<Arc<OfferedTool>> {
         self.find(&self.snapshot(), principal, |catalog| catalog.tool(name).cloned()).await.ok()
+    }
+
+    /// Whether the policy could ever let `principal` call `tool`.
+    pub fn may_see(&self, principal: &Principal, tool: &OfferedTool) -> bool {
+        self.snapshot().policy.could_use(principal, Subject::Tool(&tool.rule))
+    }
+
+    /// Says why a name leads nowhere, in words that name nothing which the policy hides from `principal`.
+    pub(crate) async fn unknown(
+        &self,
+        principal: &Arc<Principal>,
+        request: &Request,
+        mut why: Missing,
+    ) -> Stop {
+        let is_prompt = matches!(request, Request::Prompt { .. });
+        let for_operator = *principal == Principal::local() && !matches!(why, Missing::Unknown { .. });
+        if !for_operator && self.snapshot().policy.hides() {
+            let view = self.view(principal).await;
+            let near = match is_prompt {
+                true => nearest(request.name(), view.prompts().map(|prompt| prompt.name.as_str())),
+                false => nearest(request.name(), view.tools().map(|tool| tool.name.as_str())),
+            };
+            why = Missing::Unknown { nearest: near.map(str::to_owned) };
+        }
+        Stop::invalid("unknown-name", format!("Unknown {}: {why}", if is_prompt { "prompt" } else { "tool" }))
     }
 
     /// Looks a name up in what is known, and only if it is not there asks the unpinned servers.

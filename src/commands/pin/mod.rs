@@ -55,6 +55,7 @@ impl Args {
         let mut options = Options::new(globals.files()?);
         // A policy may name tools that only this pin will bring.
         options.skip_policy = true;
+        options.store_optional = true;
         globals::with_options(options, async |host| self.pin_all(host, globals.yes).await).await
     }
 

@@ -1,4 +1,4 @@
-//! Who is calling over HTTP. The caller's token goes no further than this module.
+//! Who is calling over HTTP. The caller's token is passed only to the host's check of it.
 
 use std::io::{ErrorKind, Write};
 use std::net::SocketAddr;
@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 use std::{fs, io};
 
-use hostward_host::{Host, Principal, Snapshot};
+use hostward_host::{Host, Principal, Snapshot, TokenError};
 use hostward_rules::config::{Client, ContextMode};
 use http::HeaderValue;
 use parking_lot::Mutex;
@@ -27,7 +27,8 @@ struct Tokens {
 }
 
 impl Auth {
-    /// Bearer tokens: those under `[clients]`, or, while there are none, one that is kept in the state folder.
+    /// Bearer tokens: those under `[clients]` and those of the `[auth]` issuer, or, while the config has neither,
+    /// one that is kept in the state folder.
     pub fn bearer(host: &Host) -> Result<Self, Error> {
         let (tokens, problems) = Tokens::read(host, &host.snapshot());
         problems.into_iter().next().map_or_else(|| Ok(Self(Some(Mutex::new(tokens)))), Err)
@@ -43,28 +44,46 @@ impl Auth {
         self.0.as_ref().and_then(|_| token_file(host, &host.snapshot()))
     }
 
-    /// The caller that an `Authorization` header proves, under the config that is in force.
+    /// The caller that an `Authorization` header proves, under the config that is in force. The error is `None`
+    /// if there is no token.
     pub(super) async fn identify(
         &self,
         host: &Host,
         authorization: Option<&HeaderValue>,
-    ) -> Option<Identity> {
-        let Some(tokens) = &self.0 else { return Some(Identity::local()) };
-        let (scheme, token) = authorization?.to_str().ok()?.split_once(' ')?;
-        let presented = scheme.eq_ignore_ascii_case("bearer").then(|| digest(token))?;
-        let mut tokens = tokens.lock();
-        let snapshot = host.snapshot();
-        if tokens.of.as_ptr() != Arc::as_ptr(&snapshot) {
-            let problems;
-            (*tokens, problems) = Tokens::read(host, &snapshot);
-            problems.iter().for_each(|problem| tracing::error!("{problem}"));
+    ) -> Result<Identity, Option<TokenError>> {
+        let Some(tokens) = &self.0 else { return Ok(Identity::local()) };
+        let token = bearer(authorization).ok_or(None)?;
+        if let Some(identity) = tokens.lock().find(host, token) {
+            return Ok(identity);
         }
-        let found = tokens.known.iter().find(|(known, _)| known.ct_eq(&presented).into());
-        found.map(|(_, identity)| identity.clone())
+        Ok(Identity { principal: Box::pin(host.identify(token)).await?, declares_contexts: false })
     }
 }
 
+/// Whether an `Authorization` header has the bearer token `wanted`.
+pub(super) fn presents(authorization: Option<&HeaderValue>, wanted: &str) -> bool {
+    let both = bearer(authorization).zip(usable(wanted).ok());
+    both.is_some_and(|(token, wanted)| digest(token).ct_eq(&digest(wanted)).into())
+}
+
+fn bearer(authorization: Option<&HeaderValue>) -> Option<&str> {
+    let (scheme, token) = authorization?.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then_some(token.trim())
+}
+
 impl Tokens {
+    fn find(&mut self, host: &Host, token: &str) -> Option<Identity> {
+        let snapshot = host.snapshot();
+        if self.of.as_ptr() != Arc::as_ptr(&snapshot) {
+            let problems;
+            (*self, problems) = Self::read(host, &snapshot);
+            problems.iter().for_each(|problem| tracing::error!("{problem}"));
+        }
+        let presented = digest(token);
+        let found = self.known.iter().find(|(known, _)| known.ct_eq(&presented).into());
+        found.map(|(_, identity)| identity.clone())
+    }
+
     /// A client whose token has a problem is left out.
     fn read(host: &Host, snapshot: &Arc<Snapshot>) -> (Self, Vec<Error>) {
         let (mut known, mut problems) = (Vec::new(), Vec::new());
@@ -103,7 +122,8 @@ fn identity(name: &str, client: &Client) -> Identity {
 }
 
 fn token_file(host: &Host, snapshot: &Snapshot) -> Option<PathBuf> {
-    snapshot.config.clients.is_empty().then(|| host.files().home.join(TOKEN_FILE))
+    (snapshot.config.clients.is_empty() && snapshot.config.auth.is_none())
+        .then(|| host.files().home.join(TOKEN_FILE))
 }
 
 /// Reads the token, making it first if there is none. Gateways that start together get the same one.

@@ -33,6 +33,10 @@ pub(super) fn cross_origin(request: &HeaderMap, allowed: &Http) -> Option<Header
     Some(headers)
 }
 
+pub(super) fn is_loopback_host(authority: &str) -> bool {
+    is_loopback(without_port(authority))
+}
+
 fn allows_host(authority: &str, allowed: &Http) -> bool {
     let name = without_port(authority);
     let matches = |entry: &String| entry.eq_ignore_ascii_case(name) || entry.eq_ignore_ascii_case(authority);
@@ -42,7 +46,7 @@ fn allows_host(authority: &str, allowed: &Http) -> bool {
 fn allows_origin(origin: &HeaderValue, allowed: &Http) -> bool {
     let text = origin.to_str().unwrap_or_default();
     let authority = text.strip_prefix("http://").or_else(|| text.strip_prefix("https://"));
-    authority.map(without_port).is_some_and(is_loopback) || is_listed(origin, allowed)
+    authority.is_some_and(is_loopback_host) || is_listed(origin, allowed)
 }
 
 fn is_listed(origin: &HeaderValue, allowed: &Http) -> bool {

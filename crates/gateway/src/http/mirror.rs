@@ -39,8 +39,11 @@ pub(super) async fn check(call: &Call, headers: &HeaderMap, visit: &Visit) -> Re
         return Err(mismatch(header::NAME));
     }
     let Some(name) = name.filter(|_| call.method == method::TOOLS_CALL) else { return Ok(()) };
-    let tool = visit.server.gateway.host.tool(&visit.identity.principal, name).await;
-    let Some(tool) = tool.filter(|tool| !tool.headers.is_empty()) else { return Ok(()) };
+    let (host, principal) = (&visit.server.gateway.host, &visit.identity.principal);
+    // A hidden tool's headers are not named. The host refuses the call.
+    let tool = host.tool(principal, name).await;
+    let tool = tool.filter(|tool| !tool.headers.is_empty() && host.may_see(principal, tool));
+    let Some(tool) = tool else { return Ok(()) };
     // Arguments that cannot be read are the host's to refuse.
     match json::parse(call.params.arguments.as_ref().map_or("{}", |arguments| arguments.get())) {
         Ok(Value::Object(arguments)) => {

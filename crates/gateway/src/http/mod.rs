@@ -2,10 +2,12 @@
 
 mod auth;
 mod body;
+mod challenge;
 mod guard;
 mod login;
 mod mirror;
 mod post;
+mod probes;
 mod response;
 mod sessions;
 mod socket;
@@ -25,6 +27,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::time::{interval, sleep};
 
 pub use self::auth::Auth;
+use self::probes::Probes;
 use self::response::{Refusal, Response};
 use self::sessions::Sessions;
 use self::socket::{Socket, Unflushed};
@@ -46,6 +49,7 @@ struct Server {
     gateway: Arc<Gateway>,
     auth: Auth,
     sessions: Sessions,
+    probes: Probes,
 }
 
 /// One request from a caller that has been recognised.
@@ -62,7 +66,12 @@ pub(crate) async fn serve(
     auth: Auth,
     stop: impl Future<Output = ()>,
 ) {
-    let server = Arc::new(Server { gateway: gateway.clone(), auth, sessions: Sessions::default() });
+    let server = Arc::new(Server {
+        gateway: gateway.clone(),
+        auth,
+        sessions: Sessions::default(),
+        probes: Probes::default(),
+    });
     let (mut stop, mut sweep) = (pin!(stop), interval(SWEEP));
     let places = Arc::new(tokio::sync::Semaphore::new(MAX_CONNECTIONS));
     loop {
@@ -106,6 +115,9 @@ impl Server {
     }
 
     async fn respond(self: Arc<Self>, request: Request<Incoming>, connection: Unflushed) -> Response {
+        if let Some(response) = self.probes.answer(&self.gateway.host, &request).await {
+            return response;
+        }
         let cross_origin = {
             let allowed = &self.gateway.host.snapshot().config.http;
             if let Err(reason) = guard::check(request.headers(), allowed) {
@@ -121,7 +133,11 @@ impl Server {
             path if login::is_page(&self.gateway.host, request.method(), path) => {
                 Ok(Box::pin(login::page(&self.gateway.host, request.uri().clone())).await)
             }
-            _ => Err(Refusal::new(StatusCode::NOT_FOUND, format!("nothing is here; MCP is at {ENDPOINT}"))),
+            path if path.starts_with(challenge::METADATA) && request.method() == Method::GET => {
+                challenge::metadata(&self.gateway.host.snapshot().config, request.headers())
+                    .ok_or_else(not_found)
+            }
+            _ => Err(not_found()),
         };
         let mut response = response.unwrap_or_else(Refusal::into_response);
         response.headers_mut().extend(cross_origin.into_iter().flatten());
@@ -134,9 +150,10 @@ impl Server {
         connection: Unflushed,
     ) -> Result<Response, Refusal> {
         let authorization = request.headers().get(header::AUTHORIZATION).cloned();
-        let Some(identity) = self.auth.identify(&self.gateway.host, authorization.as_ref()).await else {
-            let message = "the request needs `Authorization: Bearer` with a token that this gateway knows";
-            return Err(Refusal::new(StatusCode::UNAUTHORIZED, message));
+        let host = &self.gateway.host;
+        let identity = match self.auth.identify(host, authorization.as_ref()).await {
+            Ok(identity) => identity,
+            Err(error) => return Ok(challenge::refuse(error, &host.snapshot().config, request.headers())),
         };
         let visit = Visit { server: self, identity, authorization, connection };
         let has_session = request.headers().contains_key(hostward_wire::header::SESSION_ID);
@@ -152,10 +169,14 @@ impl Server {
     }
 }
 
+fn not_found() -> Refusal {
+    Refusal::new(StatusCode::NOT_FOUND, format!("nothing is here; MCP is at {ENDPOINT}"))
+}
+
 impl Visit {
     /// A stream outlasts the check that opened it, and its token may have been withdrawn since.
     async fn is_still_allowed(&self) -> bool {
         let now = self.server.auth.identify(&self.server.gateway.host, self.authorization.as_ref()).await;
-        now.is_some_and(|now| now.principal == self.identity.principal)
+        now.is_ok_and(|now| now.principal == self.identity.principal)
     }
 }

@@ -50,6 +50,12 @@ pub(super) fn empty(status: StatusCode) -> Response {
     response
 }
 
+pub(super) fn document(status: StatusCode, media_type: &'static str, text: String) -> Response {
+    let mut response = empty(status).map(|_| Body::Whole(text.into(), None));
+    response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(media_type));
+    response
+}
+
 /// `connection` confirms the message's receipts.
 pub(super) fn json(status: StatusCode, message: Outgoing, connection: Option<&Unflushed>) -> Response {
     let connection = connection.filter(|_| !message.receipts.is_empty()).cloned();

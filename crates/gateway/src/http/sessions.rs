@@ -142,7 +142,10 @@ impl Visit {
             .filter(|entry| entry.owner == self.identity.principal && !has_expired(entry, config))
             .map(|entry| InUse(entry.clone()))
             .ok_or_else(|| {
-                Refusal::new(StatusCode::NOT_FOUND, "the session has ended; send initialize again")
+                Refusal::new(
+                    StatusCode::NOT_FOUND,
+                    "the session has ended, or is held by another replica; send initialize again",
+                )
             })
     }
 

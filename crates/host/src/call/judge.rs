@@ -9,6 +9,18 @@ use hostward_rules::pins::Change;
 use super::{Call, Flow, Stop, Subject, Trail};
 
 impl Call {
+    /// Denies what the policy would never permit this caller. No server is started for such a call, and no other
+    /// rule gets to describe the tool in its refusal.
+    pub(super) fn screen(&self) -> Flow<()> {
+        if self.snapshot.policy.could_use(&self.caller.principal, self.subject.for_policy()) {
+            return Ok(());
+        }
+        Err(match self.ruling() {
+            Some(Ruling::Forbid(policy)) => Reason::PolicyForbid(policy).into(),
+            _ => Reason::NoPermit.into(),
+        })
+    }
+
     /// Stops a call that is denied, and gives any other verdict.
     pub(super) async fn decide(&mut self, outcome_unknown: bool, trail: &mut Trail) -> Flow<Verdict> {
         if self.depends_on_context() {

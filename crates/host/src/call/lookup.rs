@@ -130,7 +130,7 @@ impl Reader {
         for (attempt, pause) in (0..).zip(RESTART_PAUSES) {
             trail.record.retries = attempt;
             tokio::time::sleep(std::time::Duration::from_millis(pause)).await;
-            outcome = match self.attempt(tool, arguments, deadline).await {
+            outcome = match self.attempt(tool, arguments, deadline, trail).await {
                 Ok(settled) => return settled,
                 Err(error) => Err(error.into()),
             };
@@ -147,6 +147,7 @@ impl Reader {
         tool: &OfferedTool,
         arguments: &Object,
         deadline: Instant,
+        trail: &mut Trail,
     ) -> Result<Flow<Raw>, hostward_client::Error> {
         let live = self.upstream.live(&self.host, &self.snapshot, &tool.server).await?;
         if !live.change(Kind::Tool, &tool.rule.name).in_service() {
@@ -157,7 +158,10 @@ impl Reader {
         request.param_headers = tool.headers.headers(arguments);
         request.trace.clone_from(&self.caller.trace);
         request.generation = Some(live.handshake.generation);
-        match self.upstream.client.request(request).await?.next().await {
+        trail.sending(&mut request.trace);
+        let said = async { self.upstream.client.request(request).await?.next().await }.await;
+        trail.heard(&said);
+        match said {
             Ok(Event::Complete(result)) => Ok(Ok(result)),
             Ok(_) => {
                 Ok(Err(Stop::failed(format!("{} asked for input, which only a caller can give.", tool.name))))

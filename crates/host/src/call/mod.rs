@@ -72,9 +72,10 @@ enum Step {
 }
 
 impl Host {
-    async fn step(&self, caller: Caller, request: &Request, resumed: Resumed) -> Step {
+    async fn step(&self, mut caller: Caller, request: &Request, resumed: Resumed) -> Step {
         let snapshot = self.snapshot();
         let mut trail = Trail::begin(self, &snapshot, &caller, request.method(), request.name());
+        trail.adopt(&mut caller);
         if let Some(earlier) = &resumed.continuation {
             trail.continue_from(earlier);
         }
@@ -114,6 +115,7 @@ impl Call {
         {
             return Ok(Cleared::Ask(step));
         }
+        self.screen()?;
         self.expand_handles().await?;
         self.fill_bound(resumed.continuation.as_deref()).await?;
         self.validate(trail)?;

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
+use hostward_rules::Arguments;
 use hostward_rules::arguments::{ArgumentError, Parameters};
 use hostward_rules::config::{Access, ChannelRule};
 use hostward_rules::decide::Reason;
 use hostward_rules::pins::{Change, Kind};
-use hostward_rules::{Arguments, catalog};
 use serde_json::Value;
 
 use super::subject::Opened;
@@ -24,14 +24,21 @@ impl Call {
         trail: &mut Trail,
     ) -> Flow<Self> {
         host.accepting()?;
+        let unknown = |missing| Box::pin(host.unknown(&caller.principal, request, missing));
         let subject = match request {
             Request::Tool { name, .. } => {
                 let tool = host.find(&snapshot, &caller.principal, |catalog| catalog.tool(name).cloned());
-                Subject::Tool(tool.await.map_err(|missing| unknown("tool", &missing))?)
+                match tool.await {
+                    Ok(tool) => Subject::Tool(tool),
+                    Err(missing) => return Err(unknown(missing).await),
+                }
             }
             Request::Prompt { name, .. } => {
                 let prompt = host.find(&snapshot, &caller.principal, |catalog| catalog.prompt(name).cloned());
-                let prompt = prompt.await.map_err(|missing| unknown("prompt", &missing))?;
+                let prompt = match prompt.await {
+                    Ok(prompt) => prompt,
+                    Err(missing) => return Err(unknown(missing).await),
+                };
                 let rule = prompt.rule.as_ref().map(opened).ok_or_else(closed_prompt)?;
                 Subject::Prompt { prompt, rule }
             }
@@ -116,10 +123,6 @@ fn parse(subject: &Subject, request: &Request) -> Result<Arguments, ArgumentErro
 
 fn opened<P>(rule: &ChannelRule<P>) -> Opened {
     Opened { access: rule.access, boundary: rule.boundary.clone() }
-}
-
-fn unknown(kind: &str, missing: &catalog::Missing) -> Stop {
-    Stop::invalid("unknown-name", format!("Unknown {kind}: {missing}"))
 }
 
 fn closed_prompt() -> Stop {

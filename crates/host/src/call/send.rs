@@ -58,10 +58,12 @@ impl Call {
             let mut request = self.request(deadline, permit.generation);
             request.request_state.clone_from(&state);
             request.input_responses.clone_from(&responses);
+            trail.sending(&mut request.trace);
             let heard = match self.upstream.client.request(request).await {
                 Ok(exchange) => self.listen(exchange, trail).await,
                 Err(error) => Err(error),
             };
+            trail.heard(&heard);
             let said = match heard {
                 Ok(said) => said,
                 Err(error) => {

@@ -6,10 +6,12 @@ use std::time::Instant;
 use hostward_content::{Admitted, Outcome, tokens};
 use hostward_rules::config::Server;
 use hostward_store::{Record, Status, Tokens, Verdict, call_id};
+use hostward_wire::json::Object;
 use hostward_wire::{Capabilities, method};
 
 use super::{Continuation, Flow, Step, Stop};
 use crate::memory::Memory;
+use crate::telemetry::Watch;
 use crate::upstream::Upstream;
 use crate::{Caller, Host, Snapshot};
 
@@ -25,6 +27,8 @@ pub(crate) struct Trail {
     capabilities: Capabilities,
     began: Instant,
     ended: bool,
+    /// `None` unless telemetry is on.
+    watch: Option<Box<Watch>>,
 }
 
 impl Trail {
@@ -49,8 +53,9 @@ impl Trail {
             status: Status::Ok,
             ..Record::default()
         };
+        let watch = host.0.telemetry.as_ref().map(|telemetry| telemetry.watch(caller));
         let (host, snapshot, capabilities) = (host.clone(), snapshot.clone(), caller.capabilities);
-        Self { host, snapshot, record, via: None, capabilities, began: Instant::now(), ended: false }
+        Self { host, snapshot, record, via: None, capabilities, began: Instant::now(), ended: false, watch }
     }
 
     pub(super) fn continue_from(&mut self, earlier: &Continuation) {
@@ -72,8 +77,36 @@ impl Trail {
         self.via = Some((upstream.clone(), server.clone()));
     }
 
+    /// Makes this request the parent, in a trace, of those that `caller` goes on to make.
+    pub(super) fn adopt(&mut self, caller: &mut Caller) {
+        if let Some(watch) = &mut self.watch {
+            watch.adopt(&self.record, &mut caller.trace);
+        }
+    }
+
+    /// Begins an attempt on the server, which is to be sent `trace`.
+    pub(crate) fn sending(&mut self, trace: &mut Object) {
+        if let Some(watch) = &mut self.watch {
+            watch.sending(&self.record, trace);
+        }
+    }
+
+    /// Ends that attempt.
+    pub(crate) fn heard<T>(&mut self, said: &Result<T, hostward_client::Error>) {
+        if let Some(watch) = &mut self.watch {
+            watch.heard(said.as_ref().err());
+        }
+    }
+
+    fn answered(&mut self, answer: &Admitted) {
+        if let Some(watch) = &mut self.watch {
+            watch.answered(answer);
+        }
+    }
+
     /// Notes what some content added to the context, beside the server's text that it was made from.
     pub(crate) fn admitted(&mut self, content: &Admitted, original: &str) {
+        self.answered(content);
         let (label, audit, record) = (content.label(), &self.snapshot.config.audit, &mut self.record);
         record.bytes_before += label.bytes_before as u64;
         record.bytes_after += label.bytes_after as u64;
@@ -103,7 +136,10 @@ impl Trail {
     pub(crate) async fn close<T>(mut self, outcome: Flow<T>) -> Result<T, Admitted> {
         let outcome = outcome.map_err(|stop| {
             self.stopped(&stop);
-            stop.word(self.record.method == method::TOOLS_CALL, self.call(), &self.record.principal)
+            let refusal =
+                stop.word(self.record.method == method::TOOLS_CALL, self.call(), &self.record.principal);
+            self.answered(&refusal);
+            refusal
         });
         let record = self.seal();
         // Once records stop being written, later requests are refused. This one has already happened.
@@ -129,6 +165,9 @@ impl Trail {
         };
         self.record.upstream = self.via.as_ref().map(describe);
         self.record.latency_us = self.began.elapsed().as_micros().try_into().unwrap_or(u64::MAX);
+        if let Some(watch) = self.watch.take() {
+            watch.end(&self.record, self.via.as_ref().map(|(_, server)| &**server));
+        }
         std::mem::take(&mut self.record)
     }
 }

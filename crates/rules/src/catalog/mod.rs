@@ -100,8 +100,7 @@ impl Catalog {
         let tools = Table::new(tools, config, &mut warnings);
         let prompts = Table::new(servers.values().flat_map(OfferedServer::prompts), config, &mut warnings);
         let templates = servers.values().flat_map(OfferedServer::templates).collect();
-        let sections: Vec<_> = servers.values().filter_map(OfferedServer::labelled_instructions).collect();
-        let instructions = (!sections.is_empty()).then(|| sections.join("\n\n"));
+        let instructions = joined_instructions(servers.values());
         Self { servers, unavailable, tools, prompts, templates, instructions, warnings }
     }
 
@@ -135,6 +134,11 @@ impl Catalog {
     /// Every server's instructions, each quoted under its configured name.
     pub fn instructions(&self) -> Option<&str> {
         self.instructions.as_deref()
+    }
+
+    /// The same, of only the servers that `shown` accepts.
+    pub fn instructions_of(&self, shown: impl Fn(&OfferedServer) -> bool) -> Option<String> {
+        joined_instructions(self.servers.values().filter(|offered| shown(offered)))
     }
 
     /// The servers that offer their definitions, by name.
@@ -176,6 +180,11 @@ impl Catalog {
             None => Missing::Unknown { nearest: nearest(name, listed).map(str::to_owned) },
         }
     }
+}
+
+fn joined_instructions<'a>(servers: impl Iterator<Item = &'a OfferedServer>) -> Option<String> {
+    let sections: Vec<_> = servers.filter_map(OfferedServer::labelled_instructions).collect();
+    (!sections.is_empty()).then(|| sections.join("\n\n"))
 }
 
 impl OfferedServer {

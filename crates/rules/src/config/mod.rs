@@ -8,6 +8,7 @@ mod oauth;
 pub(crate) mod read;
 mod server;
 mod settings;
+mod team;
 mod tool;
 
 use std::collections::BTreeMap;
@@ -21,6 +22,7 @@ pub use launch::{Command, Endpoint, ExpandedCommand, ExpandedEndpoint, HttpTrans
 pub use oauth::OAuth;
 pub use server::{Access, EraChoice, InvalidName, MayRequest, Rate, Server, ServerName};
 pub use settings::{Approvals, Audit, Client, ContextMode, Contexts, Http, Limits, Mode, Via};
+pub use team::{Auth, Store, Telemetry};
 pub use tool::{Bind, Check, Contract, Effect, Lookup, TargetRule, ToolRule};
 
 use crate::targets::Vouch;
@@ -52,6 +54,12 @@ pub struct Config {
     pub http: Http,
     /// Callers of the HTTP gateway, by principal name.
     pub clients: BTreeMap<String, Client>,
+    /// The issuer whose tokens name callers of the HTTP gateway.
+    pub auth: Option<Auth>,
+    /// Where the state is kept.
+    pub store: Store,
+    /// Spans and metrics.
+    pub telemetry: Telemetry,
     /// Bounds on input and on what is held.
     pub limits: Limits,
     /// Targets that the operator vouches for.
@@ -72,7 +80,15 @@ impl Config {
     /// Every value that may hold a reference, but for those of disabled servers.
     pub fn interpolated(&self) -> impl Iterator<Item = &Interpolated> {
         let launches = self.enabled_servers().flat_map(|server| server.launch.values());
-        launches.chain(self.clients.values().map(|client| &client.token))
+        let team = self.team_values().map(|(_, value)| value);
+        launches.chain(self.clients.values().map(|client| &client.token)).chain(team)
+    }
+
+    /// The values under `[store]` and `[telemetry]` that may hold a reference, each with its key.
+    pub fn team_values(&self) -> impl Iterator<Item = (&'static str, &Interpolated)> {
+        let headers = self.telemetry.otlp_headers.values().map(|value| ("telemetry.otlp_headers", value));
+        let token = self.telemetry.metrics_token.iter().map(|value| ("telemetry.metrics_token", value));
+        self.store.url.iter().map(|value| ("store.url", value)).chain(headers).chain(token)
     }
 
     /// The servers that are in service, in name order.

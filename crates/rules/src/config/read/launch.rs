@@ -97,7 +97,7 @@ fn endpoint(table: &Table<'_>, url: &Node<'_>) -> Option<Endpoint> {
     let transports =
         [("auto", HttpTransport::Auto), ("http", HttpTransport::Http), ("sse", HttpTransport::Sse)];
     let transport = table.read("transport", |node| node.choice(&transports)).unwrap_or_default();
-    let headers = headers(table);
+    let headers = headers(table, "headers");
     let extra_ca = table.read("extra_ca", Node::file_path);
     let oauth = if headers.keys().any(|name| name.eq_ignore_ascii_case("authorization")) {
         table.forbid(&["oauth"], "is never used beside an `Authorization` header", "remove one of them");
@@ -112,9 +112,9 @@ fn endpoint(table: &Table<'_>, url: &Node<'_>) -> Option<Endpoint> {
     Some(Endpoint { url, headers, transport, oauth, extra_ca })
 }
 
-fn headers(table: &Table<'_>) -> BTreeMap<String, Interpolated> {
+pub(super) fn headers(table: &Table<'_>, key: &'static str) -> BTreeMap<String, Interpolated> {
     let mut seen = BTreeSet::new();
-    table.map("headers", |node| {
+    table.map(key, |node| {
         let name = node.name.to_ascii_lowercase();
         // A token, as RFC 9110 section 5.6.2 defines it.
         if name.is_empty()

@@ -7,6 +7,7 @@ mod oauth;
 mod server;
 mod settings;
 mod source;
+mod team;
 mod tool;
 mod values;
 
@@ -30,6 +31,9 @@ pub(super) fn config(text: &str, path: &Path, home: Option<&Path>) -> Result<Con
         audit: root.section("audit", settings::audit),
         http: root.section("http", settings::http),
         clients: root.map("clients", settings::client),
+        auth: root.read("auth", |node| node.table(team::auth)),
+        store: root.section("store", team::store),
+        telemetry: root.section("telemetry", team::telemetry),
         limits: root.section("limits", settings::limits),
         vouch: root.section("vouch", settings::vouch),
         servers: root.read("servers", server::servers).unwrap_or_default(),

@@ -32,8 +32,12 @@ pub(super) fn oauth(table: &Table<'_>) -> OAuth {
 
 /// A URL that codes and tokens may be sent to.
 pub(super) fn secure_url(node: &Node<'_>) -> Option<Url> {
-    let url = plain_url(node.str()?).filter(|url| url.scheme() == "https" || is_loopback(url));
+    let url = plain_url(node.str()?).filter(is_secure);
     node.or_error(url, "not an https URL without a query", "write it in full; `http` is for loopback only")
+}
+
+pub(super) fn is_secure(url: &Url) -> bool {
+    url.scheme() == "https" || is_loopback(url)
 }
 
 fn document_url(node: &Node<'_>) -> Option<String> {
@@ -48,7 +52,7 @@ fn redirect_uri(node: &Node<'_>) -> Option<Url> {
 }
 
 /// As RFC 6749 section 3.3 defines it.
-fn scope(node: &Node<'_>) -> Option<String> {
+pub(super) fn scope(node: &Node<'_>) -> Option<String> {
     let is_allowed = |byte: u8| byte.is_ascii_graphic() && !matches!(byte, b'"' | b'\\');
     let scope = Some(node.string()?).filter(|scope| !scope.is_empty() && scope.bytes().all(is_allowed));
     node.or_error(scope, "not one scope", "give each scope a string of its own: [\"read\", \"write\"]")

@@ -3,7 +3,9 @@
 use hostward_content::TargetKind;
 
 use super::{Node, Table};
-use crate::config::{Approvals, Audit, Client, ContextMode, Contexts, Http, InvalidName, Limits, Mode, Via};
+use crate::config::{
+    Approvals, Audit, Client, ContextMode, Contexts, Http, Interpolated, InvalidName, Limits, Mode, Via,
+};
 use crate::targets::Vouch;
 
 pub(super) fn mode(node: &Node<'_>) -> Option<Mode> {
@@ -82,16 +84,14 @@ pub(super) fn client(node: &Node<'_>) -> Option<(String, Client)> {
         let contexts = table.read("contexts", |node| node.choice(&modes)).unwrap_or_default();
         let [groups, scopes] =
             ["groups", "scopes"].map(|key| table.read(key, Node::strings).unwrap_or_default());
-        let token = table.require("token", |node| {
-            let token = Some(node.interpolated()?).filter(|token| token.literal() != Some(""));
-            node.or_error(
-                token,
-                "the token is empty",
-                "write \"${secret:NAME}\", and run `hostward secret set NAME`",
-            )
-        })?;
+        let token = table.require("token", token)?;
         Some((node.name.to_owned(), Client { token, contexts, groups, scopes }))
     })
+}
+
+pub(super) fn token(node: &Node<'_>) -> Option<Interpolated> {
+    let token = Some(node.interpolated()?).filter(|token| token.literal() != Some(""));
+    node.or_error(token, "the token is empty", "write \"${secret:NAME}\", and run `hostward secret set NAME`")
 }
 
 pub(super) fn limits(table: &Table<'_>) -> Limits {

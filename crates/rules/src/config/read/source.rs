@@ -16,7 +16,7 @@ use crate::config::{Base, ConfigError, Problem};
 const MAX_PROBLEMS: usize = 50;
 
 /// Keys whose values people write tokens into.
-const SENSITIVE: [&str; 5] = ["env", "header", "token", "url", "args"];
+const SENSITIVE: [&str; 7] = ["env", "header", "token", "url", "args", "otlp", "metrics_token"];
 
 pub(crate) struct Source<'a> {
     text: String,
