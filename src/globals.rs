@@ -10,7 +10,6 @@ use hostward_rules::suggest::nearest;
 use hostward_store::Store;
 
 use crate::failure::{Failure, Result};
-use crate::terminal::spinner::Spinner;
 use crate::terminal::{self, Tone};
 
 #[derive(clap::Args)]
@@ -65,9 +64,9 @@ pub(crate) async fn with_options<T>(
 ) -> Result<T> {
     let host = Host::open(options)?;
     let result = interruptible(work(&host)).await;
-    let _spinner = matches!(result, Err(Failure::Interrupted)).then(|| {
-        Spinner::start("Stopping. A write that was sent is waited for, unless you press Ctrl-C again")
-    });
+    if matches!(result, Err(Failure::Interrupted)) {
+        note!("\nStopping. A write that was sent is waited for, unless you press Ctrl-C again.");
+    }
     match (result, interruptible(async { Ok(host.shutdown().await?) }).await) {
         (Err(failure), Err(also)) => {
             also.report();

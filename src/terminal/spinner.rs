@@ -7,6 +7,9 @@ use std::time::Duration;
 use hostward_content::visible_line;
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 
+/// Characters of detail. A line as wide as the terminal would wrap on the echo of Ctrl-C, and not be cleared.
+const MAX_DETAIL: usize = 48;
+
 static SPINNERS: OnceLock<MultiProgress> = OnceLock::new();
 
 /// One line that is cleared when this is dropped. Several can run at once.
@@ -15,7 +18,7 @@ pub(crate) struct Spinner(ProgressBar);
 impl Spinner {
     pub(crate) fn start(task: impl Display) -> Self {
         let bar = SPINNERS.get_or_init(MultiProgress::new).add(ProgressBar::new_spinner());
-        if let Ok(style) = ProgressStyle::with_template("{spinner} {prefix} {elapsed:.dim} {wide_msg:.dim}") {
+        if let Ok(style) = ProgressStyle::with_template("{spinner} {prefix} {elapsed:.dim} {msg:.dim}") {
             bar.set_style(style);
         }
         bar.set_prefix(visible_line(&task.to_string()).into_owned());
@@ -27,7 +30,7 @@ impl Spinner {
 
     /// Says how far the task has come, in anyone's words.
     pub(crate) fn detail(&self, detail: &str) {
-        self.0.set_message(visible_line(detail).into_owned());
+        self.0.set_message(visible_line(detail).chars().take(MAX_DETAIL).collect::<String>());
     }
 }
 

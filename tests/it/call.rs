@@ -78,6 +78,7 @@ fn bad_calls_say_what_is_wrong() {
     home.run(&["call", "notes__look", "--args", "[]"]).exits(2).notes("object");
     home.run(&["call", "notes__look", "--args", r#"{"text":1}"#]).exits(1).notes("$.text");
     home.run(&["call", "notes__lok"]).exits(1).notes("notes__look");
+    home.run(&["call", "look"]).exits(1).notes("notes__look");
     let refusal = home.run(&["call", "notes__wipe", "--yes", "--json"]).exits(1).json();
     assert_eq!(refusal["_meta"]["hostward/decision"]["outcome"], "denied");
 }
@@ -93,7 +94,8 @@ fn a_write_waits_for_yes_and_then_runs_once() {
 
 #[test]
 fn only_the_operator_sees_what_was_withheld() {
-    let output = home().run(&["call", "notes__fail", "--json"]).exits(1).notes("the disk is on fire");
+    let output =
+        home().run(&["call", "notes__fail", "--json"]).exits(1).notes("the disk is on fire").lacks("sandbox");
     assert!(!output.stdout.contains("fire"), "{output}");
 }
 
@@ -121,6 +123,23 @@ fn ctrl_c_cancels_the_call_at_its_server() {
     call.finish().exits(130);
     let is_notice = |message: &Value| message["method"] == "notifications/cancelled";
     assert!(home.records("notes", "log").iter().any(is_notice));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn ctrl_c_waits_for_a_write_and_a_repeat_collects_its_result() {
+    let home = Home::new();
+    let steps = json!([{ "append": "payments" }, { "wait_for": "go" }, { "text": "paid" }]);
+    home.scripted("bank", &json!({ "tools": [{ "name": "pay", "do": steps }] }), "");
+    home.pin();
+    let mut call = home.spawn(&["call", "bank__pay", "--yes"]);
+    eventually("the call to arrive", || home.records("bank", "payments").pop());
+    call.signal("INT");
+    call.wait_for("the stop", |output| output.stderr.contains("Stopping").then_some(()));
+    home.write("bank/go", "");
+    call.finish().exits(130);
+    home.run(&["call", "bank__pay", "--yes"]).ok().says("paid");
+    assert_eq!(home.records("bank", "payments").len(), 1);
 }
 
 #[cfg(target_os = "linux")]

@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::support::{Home, Output, fixture, tool};
+use crate::support::{Home, Mcp, Output, fixture, tool};
 
 const NPM: &str = "2026.8.31";
 const PYPI: &str = "2026.10.19";
@@ -110,14 +110,13 @@ fn a_six_megabyte_file_is_paged_whole_and_byte_for_byte() {
     home.run(&["add", "files", "--", server.to_str().unwrap(), "./notes"]).ok();
     home.pin();
 
-    let first = call(&home, "files__read_text_file", json!({ "path": file }), &["--json"]).ok().json();
+    let mut client = Mcp::legacy().stdio(&home, &[]);
+    let first = client.call("files__read_text_file", json!({ "path": file }));
     let note = first["content"][1]["text"].as_str().unwrap();
     let handle = hostward_content::handle::find(note).next().unwrap();
-    let mut whole = first["content"][0]["text"].as_str().unwrap().to_owned();
+    let mut whole = String::new();
     for page in 1.. {
-        let result = call(&home, "hostward__reveal", json!({ "handle": handle, "page": page }), &["--json"])
-            .ok()
-            .json();
+        let result = client.call("hostward__reveal", json!({ "handle": handle, "page": page }));
         whole.push_str(result["content"][0]["text"].as_str().unwrap());
         if result["_meta"]["hostward/provenance"]["pages"] == page {
             break;

@@ -94,7 +94,13 @@ fn a_failing_server_costs_only_itself() {
     home.scripted("noisy", &json!({ "process": { "stdout": "Ready!" }, "tools": tools }), "");
 
     let output = home.run(&["pin", "--yes"]).exits(1).says("bad");
-    output.notes("no-such-program").notes("dies").notes("no licence key").notes("hangs");
+    output
+        .notes("no-such-program")
+        .notes("dies")
+        .notes("no licence key")
+        .notes("hangs")
+        .lacks("[servers.absent.sandbox]")
+        .notes("[servers.dies.sandbox]");
     home.run(&["list"]).ok().says("notes__look").says("noisy__good").lacks("noisy__bad");
 }
 

@@ -70,11 +70,6 @@ impl Plan {
                 "The server may need a port or a Unix socket, which only namespaces allow it.".to_owned(),
             );
         }
-        if hints.is_empty() {
-            hints.push(format!(
-                "To learn whether the sandbox is the cause, try `enabled = false` under {table}."
-            ));
-        }
         hints
     }
 

@@ -166,7 +166,9 @@ impl Args {
         let (failed, differing) = (names(Status::Failed), names(Status::Differs));
         let mut problems = Vec::new();
         if !failed.is_empty() {
-            problems.push(format!("failed: {failed}. Mend the cause above, then run `hostward pin` again"));
+            problems.push(format!(
+                "could not review {failed}. Mend the cause above, then run `hostward pin` again"
+            ));
         }
         if !differing.is_empty() {
             problems.push(match self.check {

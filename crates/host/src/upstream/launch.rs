@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use hostward_client::{HttpMode, Launched, Launcher, Limits, Spec, Transport};
+use hostward_client::{Fault, HttpMode, Launched, Launcher, Limits, Spec, Transport};
 use hostward_rules::config::{Command, Endpoint, EraChoice, HttpTransport, Launch, Server};
 use hostward_rules::profile;
 use hostward_sandbox::{Package, Plan, Policy, Runner, Sandbox};
@@ -138,8 +138,17 @@ pub(crate) fn for_operator(
     error: &hostward_client::Error,
 ) -> String {
     let mut text = error.for_operator();
-    let server = snapshot.config.servers.get(name);
-    for hint in server.map(|server| sandbox_hints(host, snapshot, server, &text)).unwrap_or_default() {
+    // A program that never ran has not complained of anything.
+    let server = snapshot.config.servers.get(name).filter(|_| !matches!(error.fault(), Fault::Launch));
+    let mut hints = server.map(|server| sandbox_hints(host, snapshot, server, &text)).unwrap_or_default();
+    let is_confined = server
+        .is_some_and(|server| matches!(&server.launch, Launch::Command(command) if command.sandbox.enabled));
+    if hints.is_empty() && is_confined && error.revision().is_none() {
+        hints.push(format!(
+            "To learn whether the sandbox is the cause, try only `enabled = false` under [servers.{name}.sandbox]."
+        ));
+    }
+    for hint in hints {
         text.push_str("\n  hint: ");
         text.push_str(&hint);
     }

@@ -177,7 +177,13 @@ impl Catalog {
     fn missing<'a>(&self, name: &str, listed: impl Iterator<Item = &'a str>) -> Missing {
         match self.unavailable.iter().find(|(server, _)| is_under(name, &server.prefix)) {
             Some((server, reason)) => Missing::Server(server.name.clone(), *reason),
-            None => Missing::Unknown { nearest: nearest(name, listed).map(str::to_owned) },
+            None => {
+                let listed: Vec<_> = listed.collect();
+                let is_prefixed =
+                    |other: &&str| other.strip_suffix(name).is_some_and(|rest| rest.ends_with("__"));
+                let meant = listed.iter().copied().find(is_prefixed).or_else(|| nearest(name, listed));
+                Missing::Unknown { nearest: meant.map(str::to_owned) }
+            }
         }
     }
 }
