@@ -1,7 +1,5 @@
 //! The `hostward` command. Its modules are the binary's own; `lib.rs` is the library.
 
-#![allow(dead_code, reason = "the shared helpers precede the commands that use them")]
-
 #[macro_use]
 mod terminal;
 

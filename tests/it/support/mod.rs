@@ -3,7 +3,7 @@
 //! The fixture servers are an example program, which cargo builds only when no target or test is named before
 //! the `--`. To run some tests, use `cargo test -- FILTER`.
 
-#![allow(dead_code, unused_imports, reason = "the shared helpers precede the tests that use them")]
+#![allow(dead_code, unused_imports, reason = "which helpers are used depends on the platform")]
 
 mod home;
 mod mcp;
