@@ -124,5 +124,5 @@ fn a_changed_launch_needs_review_and_a_changed_hint_does_not() {
     );
     let diff = Diff::between(Some(&old), &moved);
     assert!(diff.needs_review());
-    assert_eq!(shown(&diff), ["  command:", r#"-   line: ["run"]"#, r#"+   line: ["go"]"#]);
+    assert_eq!(shown(&diff), [r#"- command: {"line":["run"]}"#, r#"+ command: {"line":["go"]}"#]);
 }
