@@ -13,7 +13,7 @@ on_both!(
 
 async fn credentials_are_kept_by_their_whole_key(db: Db) {
     let (store, key) = (db.open(), credential());
-    let other = CredentialKey { terms: "others".into(), ..credential() };
+    let other = CredentialKey { terms: "those".into(), ..credential() };
     store.put_credentials(&key, &"first".into()).await.unwrap();
     assert_eq!(plain(store.credentials(&other).await), None);
     store.put_credentials(&other, &"second".into()).await.unwrap();
