@@ -28,6 +28,8 @@ pub enum FieldRule {
     MaxChars(usize),
     /// An opaque reference to the value.
     Handle,
+    /// What the inner rule shows, or a handle if the value does not fit it.
+    OrHandle(Box<FieldRule>),
 }
 
 impl FieldRule {
@@ -60,6 +62,7 @@ impl FieldRule {
         match self {
             Self::Text | Self::MaxChars(_) => true,
             Self::Pattern(pattern) => pattern.taints,
+            Self::OrHandle(rule) => rule.taints(),
             _ => false,
         }
     }
@@ -78,6 +81,7 @@ impl FieldRule {
             Self::Pattern(_) => (7, 0),
             Self::MaxChars(limit) => (8, *limit),
             Self::Text => (9, 0),
+            Self::OrHandle(rule) => rule.rank(),
         }
     }
 }

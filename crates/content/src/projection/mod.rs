@@ -86,7 +86,7 @@ impl Projection {
 
     /// Whether a rule makes handles.
     pub fn makes_handles(&self) -> bool {
-        self.keep.iter().any(|kept| matches!(kept.rule, FieldRule::Handle))
+        self.keep.iter().any(|kept| matches!(kept.rule, FieldRule::Handle | FieldRule::OrHandle(_)))
     }
 
     /// The kept paths with their rules, strictest first.

@@ -72,6 +72,7 @@ fn types_of(rule: &FieldRule) -> Vec<&'static str> {
                 _ => "string",
             })
             .collect(),
+        FieldRule::OrHandle(rule) => [types_of(rule), vec!["string"]].concat(),
         _ => vec!["string"],
     }
 }

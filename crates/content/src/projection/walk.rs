@@ -160,6 +160,9 @@ impl<'w> Walk<'w, '_> {
 
     /// What `rule` shows of `json`, as JSON.
     fn leaf(&mut self, json: Json<'w>, rule: &FieldRule) -> Result<Cow<'w, str>, Misfit> {
+        if let FieldRule::OrHandle(rule) = rule {
+            return self.leaf(json, rule).or_else(|_| self.leaf(json, &FieldRule::Handle));
+        }
         if json.is_container() {
             return match rule {
                 FieldRule::Handle => {

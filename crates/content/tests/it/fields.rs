@@ -51,6 +51,21 @@ fn one_of() {
 }
 
 #[test]
+fn a_misfit_can_become_a_handle() {
+    let listed = FieldRule::one_of(vec![json!("In Review"), json!(2)]).unwrap();
+    let server = Server::keeping(&[("$[*]", FieldRule::OrHandle(Box::new(listed)))]);
+    let admitted = server.structured(json!(["In Review", 2, null, PLANTED, [PLANTED]]));
+
+    let [text, list] = admitted.handles() else { panic!("{}", bytes(&admitted)) };
+    assert_eq!(kept(&admitted), json!({ "result": ["In Review", 2, null, text.id, list.id] }));
+    assert_eq!(&*text.text, PLANTED);
+    assert!(text.tainted && !admitted.label().tainted);
+    assert_stopped(&admitted);
+    let projection = server.boundary.projection.unwrap();
+    assert!(projection.makes_handles() && jsonschema::is_valid(projection.output_schema(), &kept(&admitted)));
+}
+
+#[test]
 fn a_pattern_matches_the_whole_value() {
     assert_plain(
         FieldRule::pattern("(?x) PAY-[0-9]{1,6} | none # a comment").unwrap(),

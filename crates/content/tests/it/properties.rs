@@ -124,6 +124,7 @@ fn only_kept_strings_appear_and_the_schema_holds() {
         FieldRule::Text,
         FieldRule::MaxChars(8),
         FieldRule::Handle,
+        FieldRule::OrHandle(Box::new(FieldRule::Number)),
         FieldRule::Number,
         FieldRule::Boolean,
         FieldRule::Date,

@@ -75,6 +75,7 @@ fn an_error_has_a_line_a_message_a_fix_and_an_underline() {
         (tool("args.n = { optional = true }"), "constrains nothing", "add `one_of`", "n"),
         (tool("args.n.one_of = []"), "nothing is listed", "at least one", "[]"),
         (tool("keep.'$.a' = { max_chars = 1, pattern = 'a' }"), "exactly one rule", "give one of", "{ max_chars = 1, pattern = 'a' }"),
+        (tool("keep.'$.a' = { else = 'handle' }"), "exactly one rule", "give one of", "{ else = 'handle' }"),
         (server("tools.t = { effect = 'read', mints = '$.id' }"), "is for writes", "really does", "mints"),
         (send("targets.to = 'partyy?'"), "unknown value \"partyy\"", "did you mean \"party\"?", "'partyy?'"),
         (send("content = ['a', 'a']"), "already under `content`", "one role", "content"),

@@ -47,12 +47,14 @@ fn field_rule(node: &Node<'_>) -> Option<FieldRule> {
             table.read("token", |node| node.target_kind(node.str()?).map(FieldRule::Token)),
             table.read("max_chars", |node| node.rule(FieldRule::max_chars(node.count()?))),
         ];
-        if node.children().len() != 1 {
+        let or_handle = table.read("else", |node| node.choice(&[("handle", ())])).is_some();
+        if node.children().iter().filter(|key| key.name != "else").count() != 1 {
             node.error(
                 "a field takes exactly one rule",
                 "give one of `one_of`, `pattern`, `token` and `max_chars`",
             );
         }
-        rules.into_iter().flatten().next()
+        let rule = rules.into_iter().flatten().next()?;
+        Some(if or_handle { FieldRule::OrHandle(Box::new(rule)) } else { rule })
     })
 }
