@@ -10,11 +10,15 @@ use serde_json::Value;
 use super::{Form, Target};
 
 /// Each alternative ends with the host, so that a link inside another's path is found as well. A bare name takes
-/// letters of any script, or `éacme.com` would pass for `acme.com`.
+/// letters of any script, or `éacme.com` would pass for `acme.com`. `www.` starts a link whatever surrounds it; its
+/// `.?` only lets it start as early as a bare name does.
 const LINK: &str = r"(?xi)
       (?: https?: [/\\]* | [a-z]:// ) (?<explicit> [^\s/?\#]+ )
     | [/\\]{2} (?<relative> [^\s/?\#\\] [^\s/?\#]* )
-    | (?: ^ | [^a-z0-9@/.\\-] ) (?<bare> (?: [\p{L}\p{M}\p{N}-]+ \. )+ [a-z]{2,} (?: :[0-9]+ )? ) (?<tail> [a-z0-9_@/-] | \?[a-z0-9] )?
+    | .? (?<www> www\. [^\s/?\#]+ )
+    | (?: \.\. | (?: ^ | [^a-z0-9@/.\\-] ) \.? )
+      (?<bare> (?: [\p{L}\p{M}\p{N}-] [\p{L}\p{M}\p{N}_-]* \. )+ [a-z]{2,} (?: :[0-9]+ )? )
+      (?<tail> [_?-]?[a-z0-9] | [@/] )?
 ";
 
 /// Chat and mail programs make links of bare names with these endings, and few file names have them.
@@ -50,7 +54,8 @@ fn scan<'a>(text: &'a str, found: &mut BTreeSet<&'a str>) {
         let part = |name| link.name(name).map(|part| part.as_str());
         let relative = part("relative").map(authority).filter(|host| host.contains(['.', '[']));
         let bare = part("bare").filter(|host| is_linked(host, part("tail")));
-        found.extend(part("explicit").map(authority).or(relative).or(bare).filter(|host| !host.is_empty()));
+        let announced = part("explicit").or(part("www")).map(authority);
+        found.extend(announced.or(relative).or(bare).filter(|host| !host.is_empty()));
     }
 }
 
