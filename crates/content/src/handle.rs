@@ -122,7 +122,8 @@ pub fn reveal_arguments(arguments: &Value) -> Result<(&str, usize), &'static str
     ))
 }
 
-pub(crate) fn id(random: [u8; 16]) -> String {
+/// The id of a new handle.
+pub fn id(random: [u8; 16]) -> String {
     format!("{PREFIX}{:032x}", u128::from_be_bytes(random))
 }
 

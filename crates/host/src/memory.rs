@@ -85,7 +85,7 @@ impl Memory {
         Ok(matches!(decide_read(server, access, has_arguments, &self.situation(snapshot)), Verdict::Allow(_)))
     }
 
-    async fn load(&mut self, new: bool) -> Result<Vec<Fact>> {
+    pub(crate) async fn load(&mut self, new: bool) -> Result<Vec<Fact>> {
         let stored = self.store.open_context(&self.key, new).await?;
         // A fact that cannot be read might have been a reason to ask.
         let facts = stored.facts.iter().map(|fact| serde_json::from_str(fact).unwrap_or(Fact::Tainted));
@@ -149,7 +149,7 @@ impl Memory {
     }
 }
 
-fn to_stored(handle: &Handle) -> hostward_store::Handle {
+pub(crate) fn to_stored(handle: &Handle) -> hostward_store::Handle {
     let Handle { id, text, server, tainted, secret, page_bytes } = handle.clone();
     hostward_store::Handle { id, text: text.to_string(), server, secret, tainted, page_bytes }
 }

@@ -39,7 +39,10 @@ impl Snapshot {
 
         // The secrets of servers that are left out are masked and protected all the same.
         let values = Values::read(&files.home, config.interpolated())?;
-        let masker = Masker::new(values.secrets()).map_err(|error| Error::Setting(error.to_string()))?;
+        // A model's key is a secret wherever it is kept.
+        let key = config.model.iter().flat_map(|model| &model.key).flat_map(Interpolated::references);
+        let key = key.filter_map(|reference| values.look_up(reference).ok()?);
+        let masker = Masker::new(values.secrets().map(str::to_owned).chain(key)).map_err(|error| Error::Setting(error.to_string()))?;
         let secret_files = values.files();
         let has_confidential = config.enabled_servers().any(|server| {
             let tools =

@@ -4,6 +4,7 @@ mod channel;
 mod error;
 mod interpolated;
 mod launch;
+mod model;
 mod oauth;
 pub(crate) mod read;
 mod server;
@@ -20,6 +21,7 @@ pub use error::{ConfigError, Problem};
 pub use interpolated::{ExpandError, Interpolated, Reference, Resolver};
 pub use launch::{Command, Endpoint, ExpandedCommand, ExpandedEndpoint, HttpTransport, Launch, Sandbox};
 pub use oauth::OAuth;
+pub use model::{Model, ModelApi};
 pub use server::{Access, EraChoice, InvalidName, MayRequest, Rate, Server, ServerName};
 pub use settings::{Approvals, Audit, Client, ContextMode, Contexts, Http, Limits, Mode, Via};
 pub use team::{Auth, Store, Telemetry};
@@ -64,6 +66,8 @@ pub struct Config {
     pub limits: Limits,
     /// Targets that the operator vouches for.
     pub vouch: Vouch,
+    /// The model behind `run` and `chat`.
+    pub model: Option<Model>,
     /// Every server, disabled ones included.
     pub servers: BTreeMap<ServerName, Arc<Server>>,
     /// What is valid but probably weaker than the operator meant.
@@ -81,7 +85,8 @@ impl Config {
     pub fn interpolated(&self) -> impl Iterator<Item = &Interpolated> {
         let launches = self.enabled_servers().flat_map(|server| server.launch.values());
         let team = self.team_values().map(|(_, value)| value);
-        launches.chain(self.clients.values().map(|client| &client.token)).chain(team)
+        let key = self.model.iter().flat_map(|model| &model.key);
+        launches.chain(key).chain(self.clients.values().map(|client| &client.token)).chain(team)
     }
 
     /// The values under `[store]` and `[telemetry]` that may hold a reference, each with its key.

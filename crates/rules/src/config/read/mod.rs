@@ -2,6 +2,7 @@
 
 mod boundary;
 mod launch;
+mod model;
 mod node;
 mod oauth;
 mod server;
@@ -36,6 +37,7 @@ pub(super) fn config(text: &str, path: &Path, home: Option<&Path>) -> Result<Con
         telemetry: root.section("telemetry", team::telemetry),
         limits: root.section("limits", settings::limits),
         vouch: root.section("vouch", settings::vouch),
+        model: root.read("model", model::model),
         servers: root.read("servers", server::servers).unwrap_or_default(),
         warnings: Vec::new(),
     })?;

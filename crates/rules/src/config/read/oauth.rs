@@ -58,12 +58,12 @@ pub(super) fn scope(node: &Node<'_>) -> Option<String> {
     node.or_error(scope, "not one scope", "give each scope a string of its own: [\"read\", \"write\"]")
 }
 
-fn plain_url(text: &str) -> Option<Url> {
+pub(super) fn plain_url(text: &str) -> Option<Url> {
     web_url(text)
         .filter(|url| url.query().is_none() && url.fragment().is_none() && !url.authority().contains('@'))
 }
 
-fn is_loopback(url: &Url) -> bool {
+pub(super) fn is_loopback(url: &Url) -> bool {
     match url.host() {
         Some(Host::Ipv4(address)) => address.is_loopback(),
         Some(Host::Ipv6(address)) => address.is_loopback(),

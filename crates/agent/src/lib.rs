@@ -1,0 +1,24 @@
+//! The model loop, and the composition of what a model reads.
+//!
+//! A [`Session`] is one conversation's way to the host, and turns each reply into [`Data`]. The library wraps
+//! it as it is. An [`Agent`] adds the messages, the model and the loop, and shows its work on a [`Face`].
+
+mod agent;
+mod calls;
+mod data;
+mod error;
+mod face;
+mod model;
+mod questions;
+mod session;
+mod transcript;
+mod window;
+
+pub use agent::Agent;
+pub use data::Data;
+pub use error::Error;
+pub use face::{Event, Face};
+pub use model::{ModelError, Usage};
+pub use session::{Outcome, Session, Tool};
+pub use transcript::{Saved, find, saved};
+pub use window::{Cost, Line};

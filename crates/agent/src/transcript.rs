@@ -1,0 +1,118 @@
+//! A conversation's messages, and their stored form.
+
+use hostward_host::{Exposure, Host};
+use hostward_store::{ContextKey, Time};
+use serde::{Deserialize, Serialize};
+
+use crate::model::Said;
+use crate::{Data, Error};
+
+const VERSION: u32 = 1;
+/// How many of the latest conversations are listed, and searched for the start of an id.
+const RECENT: usize = 200;
+const TITLE_CHARS: usize = 60;
+
+/// One thing in a conversation. No variant can become a system message, and only the model writes `Reply`.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Entry {
+    User(String),
+    Reply(Said),
+    Data(Placed),
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Placed {
+    pub(crate) data: Data,
+    pub(crate) place: Place,
+    /// The handle that now holds the text, which has left `data`.
+    pub(crate) handle: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Place {
+    Attachment,
+    Prompt,
+    Result { call: String, is_error: bool },
+}
+
+impl Entry {
+    pub(crate) fn data(data: Data, place: Place) -> Self {
+        Self::Data(Placed { data, place, handle: None })
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Transcript {
+    version: u32,
+    pub(crate) exposure: Exposure,
+    pub(crate) turn: u64,
+    pub(crate) entries: Vec<Entry>,
+}
+
+impl Transcript {
+    pub(crate) fn new(exposure: Exposure, turn: u64, entries: Vec<Entry>) -> Self {
+        Self { version: VERSION, exposure, turn, entries }
+    }
+
+    pub(crate) fn parse(text: &str) -> Option<Self> {
+        serde_json::from_str(text).ok().filter(|transcript: &Self| transcript.version == VERSION)
+    }
+}
+
+/// A line of the list of saved conversations.
+#[derive(Debug, Clone, Serialize)]
+pub struct Saved {
+    /// Its id, which is that of its context.
+    pub id: String,
+    /// When it last changed.
+    pub saved: Time,
+    /// Whether a third party's text is in it.
+    pub tainted: bool,
+    /// The start of the user's first message.
+    pub title: String,
+}
+
+/// The latest of `principal`'s conversations, newest first.
+pub async fn saved(host: &Host, principal: &str) -> Result<Vec<Saved>, Error> {
+    let summary = |stored: hostward_store::Conversation| {
+        let transcript = Transcript::parse(&stored.text);
+        let mut entries = transcript.iter().flat_map(|transcript| &transcript.entries);
+        let title = entries.find_map(|entry| match entry {
+            Entry::User(words) => words.lines().next(),
+            Entry::Data(Placed { data, place: Place::Prompt, .. }) => Some(&data.source),
+            _ => None,
+        });
+        Saved {
+            id: stored.key.id,
+            saved: stored.saved,
+            title: title.unwrap_or_default().chars().take(TITLE_CHARS).collect(),
+            tainted: transcript.is_none_or(|transcript| transcript.exposure.is_tainted()),
+        }
+    };
+    Ok(host.store().conversations(principal, RECENT).await?.into_iter().map(summary).collect())
+}
+
+/// The one conversation of `principal`'s whose id starts with `id`; without an `id`, the latest.
+pub async fn find(
+    host: &Host,
+    principal: &str,
+    id: Option<&str>,
+) -> Result<hostward_store::Conversation, Error> {
+    let store = host.store();
+    let Some(id) = id else {
+        let latest = store.conversations(principal, 1).await?.pop();
+        return latest.ok_or_else(|| Error::Conversation("there is no conversation to continue".into()));
+    };
+    if let Some(exact) = store.conversation(&ContextKey::new(principal, id)).await? {
+        return Ok(exact);
+    }
+    let mut found = store.conversations(principal, RECENT).await?;
+    found.retain(|stored| !id.is_empty() && stored.key.id.starts_with(id));
+    match (found.pop(), found.is_empty()) {
+        (Some(only), true) => Ok(only),
+        (Some(_), false) => Err(Error::Conversation(format!("several conversations start with `{id}`"))),
+        (None, _) => Err(Error::Conversation(format!("there is no conversation `{id}`"))),
+    }
+}
