@@ -62,8 +62,16 @@ pub(crate) async fn with_options<T>(
     options: Options,
     work: impl AsyncFnOnce(&Host) -> Result<T>,
 ) -> Result<T> {
+    with_own_interrupts(options, async |host| interruptible(work(host)).await).await
+}
+
+/// [`with_options`], for work that decides what Ctrl-C does to it.
+pub(crate) async fn with_own_interrupts<T>(
+    options: Options,
+    work: impl AsyncFnOnce(&Host) -> Result<T>,
+) -> Result<T> {
     let host = Host::open(options)?;
-    let result = interruptible(work(&host)).await;
+    let result = work(&host).await;
     if matches!(result, Err(Failure::Interrupted)) {
         note!("\nStopping. A write that was sent is waited for, unless you press Ctrl-C again.");
     }
@@ -76,7 +84,8 @@ pub(crate) async fn with_options<T>(
     }
 }
 
-async fn interruptible<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+/// Runs `work`, and drops it on Ctrl-C.
+pub(crate) async fn interruptible<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     tokio::select! {
         biased;
         Ok(()) = tokio::signal::ctrl_c() => Err(Failure::Interrupted),

@@ -1,6 +1,7 @@
 //! One module for each command: its `Args`, whose `run` does the work.
 
 mod add;
+mod agent;
 mod approvals;
 mod audit;
 mod canary;
@@ -60,6 +61,14 @@ pub(crate) enum Command {
     /// Get a prompt
     Prompt(request::Named),
 
+    /// Have the configured model carry out a task
+    Run(agent::run::Args),
+    /// Talk with the configured model
+    Chat(agent::chat::Args),
+    /// List or delete the conversations that run and chat saved
+    #[command(subcommand)]
+    Conversations(agent::conversations::Args),
+
     /// Show what enters a model's context, by server and tool
     Report(report::Args),
     /// Say how a call would be judged, and which config line would change that
@@ -116,6 +125,10 @@ impl Command {
             Self::Call(args) => args.call(globals).await,
             Self::Read(args) => args.run(globals).await,
             Self::Prompt(args) => args.prompt(globals).await,
+
+            Self::Run(args) => args.run(globals).await,
+            Self::Chat(args) => args.run(globals).await,
+            Self::Conversations(args) => args.run(globals).await,
 
             Self::Report(args) => args.run(globals).await,
             Self::Explain(args) => args.run(globals).await,

@@ -51,7 +51,8 @@ impl Person {
         }
     }
 
-    async fn unless_interrupted<T>(&self, answer: Result<T>) -> Option<T> {
+    /// The answer to a prompt. If that was Ctrl-C, [`Self::attend`] ends instead.
+    pub(crate) async fn unless_interrupted<T>(&self, answer: Result<T>) -> Option<T> {
         match answer {
             Ok(answer) => return Some(answer),
             Err(Failure::Interrupted) => {

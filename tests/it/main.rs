@@ -4,6 +4,7 @@
 
 mod support;
 
+mod agent;
 mod call;
 mod canary;
 mod doctor;

@@ -1,7 +1,7 @@
 //! A conversation's messages, and their stored form.
 
-use hostward_host::{Exposure, Host};
-use hostward_store::{ContextKey, Time};
+use hostward_host::Exposure;
+use hostward_store::{ContextKey, Store, Time};
 use serde::{Deserialize, Serialize};
 
 use crate::model::Said;
@@ -75,7 +75,7 @@ pub struct Saved {
 }
 
 /// The latest of `principal`'s conversations, newest first.
-pub async fn saved(host: &Host, principal: &str) -> Result<Vec<Saved>, Error> {
+pub async fn saved(store: &Store, principal: &str) -> Result<Vec<Saved>, Error> {
     let summary = |stored: hostward_store::Conversation| {
         let transcript = Transcript::parse(&stored.text);
         let mut entries = transcript.iter().flat_map(|transcript| &transcript.entries);
@@ -91,16 +91,15 @@ pub async fn saved(host: &Host, principal: &str) -> Result<Vec<Saved>, Error> {
             tainted: transcript.is_none_or(|transcript| transcript.exposure.is_tainted()),
         }
     };
-    Ok(host.store().conversations(principal, RECENT).await?.into_iter().map(summary).collect())
+    Ok(store.conversations(principal, RECENT).await?.into_iter().map(summary).collect())
 }
 
 /// The one conversation of `principal`'s whose id starts with `id`; without an `id`, the latest.
 pub async fn find(
-    host: &Host,
+    store: &Store,
     principal: &str,
     id: Option<&str>,
 ) -> Result<hostward_store::Conversation, Error> {
-    let store = host.store();
     let Some(id) = id else {
         let latest = store.conversations(principal, 1).await?.pop();
         return latest.ok_or_else(|| Error::Conversation("there is no conversation to continue".into()));

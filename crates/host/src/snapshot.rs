@@ -42,7 +42,8 @@ impl Snapshot {
         // A model's key is a secret wherever it is kept.
         let key = config.model.iter().flat_map(|model| &model.key).flat_map(Interpolated::references);
         let key = key.filter_map(|reference| values.look_up(reference).ok()?);
-        let masker = Masker::new(values.secrets().map(str::to_owned).chain(key)).map_err(|error| Error::Setting(error.to_string()))?;
+        let masker = Masker::new(values.secrets().map(str::to_owned).chain(key))
+            .map_err(|error| Error::Setting(error.to_string()))?;
         let secret_files = values.files();
         let has_confidential = config.enabled_servers().any(|server| {
             let tools =

@@ -51,6 +51,9 @@ pub(super) fn model(node: &Node<'_>) -> Option<Model> {
 
 fn key(node: &Node<'_>) -> Option<Interpolated> {
     let key = Some(node.interpolated()?).filter(|key| key.literal().is_none());
+    if key.is_none() {
+        node.hide();
+    }
     let fix = "write \"${secret:model}\" and run `hostward secret set model`, or write \"${env:NAME}\"";
     node.or_error(key, "the key must be a reference, so that it stays out of this file", fix)
 }

@@ -147,7 +147,7 @@ impl<'a> Node<'a> {
         self.source.report(severity, Note { span, key: self.key.clone(), message, fix });
     }
 
-    fn hide(&self) {
+    pub(super) fn hide(&self) {
         self.source.hide(self.value.and_then(Value::span));
     }
 }

@@ -1,0 +1,112 @@
+use std::fmt;
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use hostward_content::Admitted;
+use hostward_host::Peer;
+use hostward_store::Approval;
+use serde_json::Value;
+use tokio::sync::Mutex;
+
+/// A call that waits for a person.
+///
+/// `Display` gives all of it as text that is safe for a terminal. The fields are as the model wrote them: escape
+/// them for wherever you show them.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Question {
+    /// The [`id`](crate::Conversation::id) of the conversation that made the call.
+    pub conversation: String,
+    /// The server, as configured.
+    pub server: String,
+    /// The server's name for the tool or prompt, or the resource's URI.
+    pub tool: String,
+    /// Exactly what would be sent, with handles expanded.
+    pub arguments: Value,
+    /// Whom or what the call reaches.
+    pub targets: Vec<Target>,
+    /// The name of the rule that asks.
+    pub rule: String,
+    /// Why it asks.
+    pub reason: String,
+    text: String,
+}
+
+/// Someone or something that a call reaches.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Target {
+    /// Its address or name.
+    pub value: String,
+    /// Where that came from, in words, such as "from your own words".
+    pub origin: String,
+}
+
+/// A person's answer to a [`Question`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Answer {
+    /// This exact call may run, once.
+    Approve,
+    /// It may not run.
+    Deny,
+    /// Leave it to `hostward approvals` or the console. After `[approvals] wait` the call ends as
+    /// [`Pending`](crate::ErrorKind::Pending).
+    Queue,
+}
+
+impl fmt::Display for Question {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}
+
+impl Question {
+    fn of(held: &Approval) -> Self {
+        let text = hostward_host::describe(&held.question, None);
+        let hostward_store::Question { server, tool, arguments, rule, reason, targets, .. } =
+            held.question.clone();
+        let targets = targets.into_iter().map(|target| Target { value: target.value, origin: target.origin });
+        let (conversation, arguments) =
+            (held.context.id.clone(), serde_json::from_str(&arguments).unwrap_or_default());
+        Self { conversation, server, tool, arguments, targets: targets.collect(), rule, reason, text }
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Approver(Arc<dyn Fn(Question) -> BoxFuture<'static, Answer> + Send + Sync>);
+
+impl Approver {
+    pub(super) fn new<F>(ask: impl Fn(Question) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Answer> + Send + 'static,
+    {
+        Self(Arc::new(move |question| Box::pin(ask(question))))
+    }
+}
+
+impl Default for Approver {
+    fn default() -> Self {
+        Self::new(|_| async { Answer::Queue })
+    }
+}
+
+/// One conversation's turn at the approver.
+pub(super) struct InTurn(pub(super) Mutex<Approver>);
+
+impl Peer for InTurn {
+    fn answer(&self, _question: Admitted) -> BoxFuture<'_, Result<Value, String>> {
+        Box::pin(async { Err("this client answers none".to_owned()) })
+    }
+
+    fn approve<'a>(&'a self, held: &'a Approval) -> BoxFuture<'a, hostward_host::Answer> {
+        Box::pin(async move {
+            let (approver, by) = (self.0.lock().await, held.context.principal.clone());
+            match approver.0(Question::of(held)).await {
+                Answer::Approve => hostward_host::Answer::Approve { by },
+                Answer::Deny => hostward_host::Answer::Deny { by },
+                Answer::Queue => hostward_host::Answer::Unanswered,
+            }
+        })
+    }
+}
