@@ -9,6 +9,7 @@ mod call;
 mod canary;
 mod doctor;
 mod first_run;
+mod guarantee;
 mod init;
 mod oauth;
 mod pin;

@@ -78,6 +78,12 @@ impl Mcp {
         self.connect(Some(home.spawn(&[&["serve"], args].concat())), "")
     }
 
+    /// Connects to a gateway on stdio that was started in some other way.
+    #[track_caller]
+    pub(crate) fn to(self, gateway: Running) -> Client {
+        self.connect(Some(gateway), "")
+    }
+
     #[track_caller]
     pub(crate) fn http(self, url: &str) -> Client {
         self.connect(None, url)

@@ -108,6 +108,13 @@ impl Running {
         Output { code: self.child.wait().unwrap().code(), ..self.output() }
     }
 
+    /// Sends SIGKILL at once, and gives all that it had printed.
+    #[track_caller]
+    pub(crate) fn kill(mut self) -> Output {
+        self.child.kill().unwrap();
+        self.finish()
+    }
+
     fn has_ended(&mut self) -> bool {
         self.child.try_wait().unwrap().is_some()
             && self.stdout.reader.is_finished()

@@ -117,7 +117,7 @@ impl Call {
                 }
                 Begin::Undelivered(reply) => return collected(reply, trail).map(Cleared::Earlier),
                 Begin::Unknown(operation) => {
-                    return Err(unknown(&operation.id, "An identical call was just sent"));
+                    return Err(unknown(&operation.id, "An identical call was sent before this one"));
                 }
                 Begin::ApprovalGone => return Err(approval_gone()),
             }

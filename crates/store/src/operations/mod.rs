@@ -130,7 +130,9 @@ fn begin(tx: &mut Tx<'_>, write: &Write, id: &str, holder: &str) -> Result<Journ
         (None, None) => {}
         (None, Some(operation)) => return no(Begin::Unknown(operation)),
         (Some(consent), doubt) => {
-            let Some(given) = approvals::given_at(tx, consent)? else { return no(Begin::ApprovalGone) };
+            let Some(given) = approvals::given_at(tx, consent)? else {
+                return no(doubt.map_or(Begin::ApprovalGone, Begin::Unknown));
+            };
             if let Some(operation) = doubt.filter(|operation| given <= operation.updated) {
                 // Left open, it would be offered again in place of the question that now has to be asked.
                 approvals::withdraw(tx, &consent.id)?;

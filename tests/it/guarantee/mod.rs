@@ -1,0 +1,14 @@
+//! Deciding, asking, acting once and recording, as a client and an operator see them.
+
+mod asking;
+mod contexts;
+mod crash;
+mod forge;
+mod manual;
+mod model;
+mod office;
+mod outages;
+mod queue;
+mod record;
+mod refusals;
+mod writes;
