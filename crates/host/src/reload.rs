@@ -15,6 +15,8 @@ use crate::{Error, Host, Snapshot};
 const POLL: Duration = Duration::from_millis(400);
 /// The first sweep waits, so that it never delays a start.
 const FIRST_SWEEP: Duration = Duration::from_secs(60);
+/// With `retain` it waits less, because a gateway that never lasts a minute must honour that too.
+const FIRST_SWEEP_RETAINING: Duration = Duration::from_secs(1);
 const SWEEP: Duration = Duration::from_secs(600);
 
 impl Host {
@@ -25,8 +27,9 @@ impl Host {
         let host = self.clone();
         let stopping = self.0.stopping.clone();
         let mut loaded = self.stamps();
+        let first = self.snapshot().config.audit.retain.map_or(FIRST_SWEEP, |_| FIRST_SWEEP_RETAINING);
         tokio::spawn(stopping.run_until_cancelled_owned(async move {
-            let (mut seen, mut next_sweep) = (loaded.clone(), Instant::now() + FIRST_SWEEP);
+            let (mut seen, mut next_sweep) = (loaded.clone(), Instant::now() + first);
             loop {
                 sleep(POLL).await;
                 let now = host.stamps();
