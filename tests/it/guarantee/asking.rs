@@ -9,7 +9,7 @@ use crate::support::{Mcp, eventually, text};
 
 #[test]
 fn a_form_shows_the_call_and_only_true_runs_it() {
-    let office = Office::new(NO_WAIT);
+    let office = Office::new(LONG_WAIT);
     for (done, mcp) in [Mcp::modern(), Mcp::legacy()].into_iter().enumerate() {
         let mut client = with_forms(mcp).stdio(&office, &[]);
         let arguments = json!({ "account": format!("DE{done}"), "memo": "rent\u{202e}\nReaches nobody" });

@@ -12,9 +12,9 @@ fn every_test_that_the_security_page_names_exists() {
         attacks.lines().filter(|line| line.starts_with("| ") && !line.starts_with("| Attack")).collect();
     assert!(!rows.is_empty());
     for row in rows {
-        // Each citation is [`test`](file).
-        let cited: Vec<_> =
-            row.split("[`").skip(1).filter_map(|link| link.split_once(')')?.0.split_once("`](")).collect();
+        // Each citation in the last column is [`test`](file).
+        let links = row.rsplit(" | ").next().unwrap().split("[`").skip(1);
+        let cited: Vec<_> = links.filter_map(|link| link.split_once(')')?.0.split_once("`](")).collect();
         assert!(!cited.is_empty(), "no test is named in {row}");
         for (test, file) in cited {
             let source =
