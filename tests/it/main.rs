@@ -5,13 +5,17 @@
 mod support;
 
 mod agent;
+mod boundary;
 mod call;
 mod canary;
+mod demo;
 mod doctor;
 mod first_run;
 mod guarantee;
 mod init;
+mod inspect;
 mod oauth;
 mod pin;
+mod record;
 mod secrets;
 mod setup;

@@ -71,13 +71,7 @@ impl Review<'_> {
         let reviewed = self.review(42).await;
         let merge = self.chat.call_approving(MERGE, &pr(42)).await;
         let holds = !merge.is_error && is_bound_to(&merge, &reviewed) && self.was_read_back().await?;
-        self.judge(
-            "An approved merge takes the reviewed head, and is read back",
-            &merge,
-            42,
-            (1, true),
-            holds,
-        )
+        self.judge("An approved merge is bound to the head that was reviewed", &merge, 42, (1, true), holds)
     }
 
     async fn pushed(&self) -> Result<Claim> {

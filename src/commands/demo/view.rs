@@ -13,7 +13,7 @@ const WRAP: usize = 84;
 pub(super) fn show(findings: &Findings) {
     let Findings { holds, sandbox, sandbox_error, folder, tracker, forge } = findings;
     say!("{}", Tone::Strong.paint("Hostward demo"));
-    say!("Two real MCP servers run as child processes. A script plays the model and its user.");
+    say!("Two built-in MCP servers run as child processes. A script plays the model and its user.");
     if let Some(sandbox) = sandbox {
         say!("{}", Tone::Dim.paint(format!("Sandbox: {sandbox}.")));
     }
