@@ -11,6 +11,7 @@ mod canary;
 mod demo;
 mod doctor;
 mod first_run;
+mod gateway;
 mod guarantee;
 mod init;
 mod inspect;

@@ -1,3 +1,4 @@
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
@@ -80,10 +81,15 @@ impl Frame {
         if !text.starts_with('[') {
             return read(text, max_depth).map(Self::One);
         }
-        let members: Vec<&RawValue> = serde_json::from_str(text).map_err(|_| Malformed::NOT_JSON)?;
-        if members.is_empty() {
-            return Err(Malformed { reason: "the batch is empty", ..Malformed::NOT_A_MESSAGE });
+        // Counted first, which takes no memory: a member of two bytes becomes a hundred once it is read.
+        let counted: Vec<IgnoredAny> = serde_json::from_str(text).map_err(|_| Malformed::NOT_JSON)?;
+        if !(1..=1000).contains(&counted.len()) {
+            return Err(Malformed {
+                reason: "a batch must have 1 to 1000 members",
+                ..Malformed::NOT_A_MESSAGE
+            });
         }
+        let members: Vec<&RawValue> = serde_json::from_str(text).map_err(|_| Malformed::NOT_JSON)?;
         Ok(Self::Batch(
             members.iter().map(|member| read(member.get(), max_depth.saturating_sub(1))).collect(),
         ))

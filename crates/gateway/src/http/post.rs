@@ -109,8 +109,9 @@ impl Visit {
         };
         let is_legacy = in_use.is_some();
         let tasks = &self.server.gateway.tasks;
-        let mut pending = Pending { work: Some(work), outlives: is_legacy.then_some(tasks) };
-        let Some(outbox) = outbox else { return self.plain(pending.finish().await, is_legacy) };
+        let mut pending =
+            Pending { work: Some(work), outlives: is_legacy.then_some(tasks), outbox: outbox.as_deref() };
+        let Some(outbox) = outbox.clone() else { return self.plain(pending.finish().await, is_legacy) };
         let finished = tokio::select! {
             biased;
             answer = pending.finish() => Some(answer),
@@ -152,6 +153,7 @@ impl Visit {
 struct Pending<'a> {
     work: Option<Work>,
     outlives: Option<&'a TaskTracker>,
+    outbox: Option<&'a Outbox>,
 }
 
 impl Pending<'_> {
@@ -171,6 +173,8 @@ impl Drop for Pending<'_> {
         if let Some((tasks, work)) = self.outlives.zip(self.work.take())
             && !std::thread::panicking()
         {
+            // The client has no event id to resume with, so a question would wait for nobody.
+            self.outbox.into_iter().for_each(Outbox::close);
             tasks.spawn(work);
         }
     }

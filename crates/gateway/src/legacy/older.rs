@@ -50,9 +50,7 @@ fn definition(definition: &RawValue, revision: Revision) -> Raw {
         // A client that finds another kind of schema here refuses the whole list.
         let describes_object = |schema: &Raw| text(&read(schema), "type") == "object";
         members.retain(|name, value| name != "outputSchema" || describes_object(value));
-        for name in ["inputSchema", "outputSchema"] {
-            edit_member(members, name, |schema| edit_member(schema, "properties", spell_out_booleans));
-        }
+        edit_member(members, "outputSchema", |schema| edit_member(schema, "properties", spell_out_booleans));
     })
 }
 
@@ -152,7 +150,7 @@ fn block(block: Raw, revision: Revision) -> Raw {
     }
 }
 
-/// Before 2026-07-28 the schema of each top-level property had to be an object.
+/// Before 2026-07-28 the schema of each top-level property had to be an object. Pins see to input schemas.
 fn spell_out_booleans(properties: &mut Members) {
     for schema in properties.values_mut() {
         match schema.get() {

@@ -73,7 +73,8 @@ impl Asker<'_> {
         }
         let question = question.body().ok().and_then(|body| serde_json::from_str(body.get()).ok());
         let Question { method, params } = question.ok_or("it could not be put to the client")?;
-        let (outbox, questions) = (self.outbox.ok_or(GONE)?, &self.session.questions);
+        let outbox = self.outbox.filter(|outbox| outbox.closed_at().is_none()).ok_or(GONE)?;
+        let questions = &self.session.questions;
         let (id, answer) = questions.open().ok_or(GONE)?;
         let _withdraw = Withdraw { questions, outbox, id };
         outbox.send(Message::request(id, method, Some(older::question(&params, self.revision))));
