@@ -23,10 +23,8 @@ impl Folder {
     pub(super) fn write(path: &Path, sandboxed: bool) -> Result<Self> {
         let folder = Self(path.to_owned());
         let program = env::current_exe().map_err(failed)?;
-        let program = json!(program.to_string_lossy().replace("${", "$${")).to_string();
-        let config = include_str!("servers.toml").replace("SANDBOX", &sandboxed.to_string());
         fs::create_dir(folder.forge()).map_err(failed)?;
-        folder.configure(&config.replace("\"HOSTWARD\"", &program))?;
+        folder.configure(&config(&program, sandboxed))?;
         Ok(folder)
     }
 
@@ -44,6 +42,16 @@ impl Folder {
         let file = fs::File::options().create(true).append(true).open(self.files().config);
         file.and_then(|mut file| file.write_all(toml.as_bytes())).map_err(failed)
     }
+}
+
+fn config(program: &Path, sandboxed: bool) -> String {
+    let program = json!(program.to_string_lossy().replace("${", "$${"));
+    let fill = |line: &str| match line {
+        "command = \"HOSTWARD\"" => format!("command = {program}\n"),
+        _ if line.starts_with("sandbox.") && !sandboxed => "sandbox.enabled = false\n".to_owned(),
+        _ => format!("{line}\n"),
+    };
+    include_str!("servers.toml").lines().map(fill).collect()
 }
 
 pub(super) fn files(folder: &Path) -> Files {
@@ -137,5 +145,25 @@ impl Peer for User {
             Answer::Unanswered
         };
         Box::pin(async { answer })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use hostward_rules::Config;
+    use hostward_rules::config::Launch;
+
+    use super::*;
+
+    #[test]
+    fn the_config_is_valid_with_a_sandbox_and_without() {
+        for sandboxed in [true, false] {
+            let text = config(Path::new("/my \"${env:X}\"/hostward"), sandboxed) + include_str!("keep.toml");
+            let config = Config::parse(&text, Path::new("/demo/hostward.toml"), None).unwrap();
+            assert_eq!(config.interpolated().flat_map(|value| value.references()).count(), 0);
+            for server in config.servers.values() {
+                assert!(matches!(&server.launch, Launch::Command(it) if it.sandbox.enabled == sandboxed));
+            }
+        }
     }
 }
