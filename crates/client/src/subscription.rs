@@ -185,15 +185,17 @@ pub(crate) async fn follow_lists(Session { link, handshake }: &Session) {
             let (mut opened, mut backoff) = (Some(opened), Backoff::default());
             loop {
                 let stream = listen(&link, filter.clone()).await;
-                let pause = match (stream, opened.take().is_none()) {
-                    (Ok((stream, _)), again) => {
+                // Dropping the sender lets the start go on. As a temporary of the `match` it would outlive the wait.
+                let again = opened.take().is_none();
+                let pause = match stream {
+                    Ok((stream, _)) => {
                         if again {
                             missed();
                         }
                         backoff.after_end(lifetime(&link, Some(stream)).await)
                     }
-                    (Err(error), _) if error.rpc().is_some() => return,
-                    (Err(_), _) => backoff.after_failure(),
+                    Err(error) if error.rpc().is_some() => return,
+                    Err(_) => backoff.after_failure(),
                 };
                 sleep(pause).await;
             }

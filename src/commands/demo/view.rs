@@ -11,14 +11,15 @@ const BAR: u64 = 30;
 const WRAP: usize = 84;
 
 pub(super) fn show(findings: &Findings) {
-    let Findings { holds, sandbox, sandbox_error, folder, tracker, forge } = findings;
+    let Findings { holds, sandbox, folder, tracker, forge, .. } = findings;
     say!("{}", Tone::Strong.paint("Hostward demo"));
     say!("Two built-in MCP servers run as child processes. A script plays the model and its user.");
-    if let Some(sandbox) = sandbox {
-        say!("{}", Tone::Dim.paint(format!("Sandbox: {sandbox}.")));
-    }
-    if let Some(error) = sandbox_error {
-        say!("{} {}", Tone::Warn.paint("They run without a sandbox:"), Tone::Plain.paint(error));
+    match sandbox {
+        Some(sandbox) => say!("{}", Tone::Dim.paint(format!("Sandbox: {sandbox}."))),
+        None => say!(
+            "{}",
+            Tone::Warn.paint("No sandbox can be enforced here, so they run without one. --json says why.")
+        ),
     }
     let width = tracker.claims.iter().chain(&forge.claims).map(|it| it.claim.len()).max().unwrap_or(0);
 
