@@ -15,18 +15,36 @@ const DEFAULT_KILLS: usize = 8;
 /// New writes in flight at each kill. Half of them spend an approval.
 const VOLLEY: usize = 4;
 
-/// Starts a gateway, and takes new writes up to the request that sends them. This shows that the store reopened.
-fn prepare(home: &Home, serials: &mut impl Iterator<Item = usize>) -> (Client, Vec<Call>) {
-    let mut client = with_forms(Mcp::modern()).stdio(home, &[]);
+/// A gateway, and the writes that it has been sent, by request id.
+struct Gateway {
+    client: Client,
+    sent: Vec<(Value, Call)>,
+}
+
+impl Gateway {
+    fn start(home: &Home) -> Self {
+        Self { client: with_forms(Mcp::modern()).stdio(home, &[]), sent: Vec::new() }
+    }
+
+    fn send(&mut self, writes: Vec<Call>) {
+        self.sent.extend(writes.into_iter().map(|write| (write.start(&mut self.client), write)));
+    }
+
+    fn await_replies(&mut self) {
+        self.sent.iter().for_each(|(id, _)| drop(self.client.response(id)));
+    }
+}
+
+/// Takes new writes up to the request that sends them. Their questions show that the store has reopened.
+fn prepare(client: &mut Client, serials: &mut impl Iterator<Item = usize>) -> Vec<Call> {
     let volley = serials.take(VOLLEY).map(|serial| {
         let write = call(["post", "sign"][serial % 2], json!({ "serial": serial }));
         match serial % 2 {
             0 => write,
-            _ => write.answering(&ends(write.by(&mut client), "asks commit"), &accept(true)),
+            _ => write.answering(&ends(write.by(client), "asks commit"), &accept(true)),
         }
     });
-    let volley = volley.collect();
-    (client, volley)
+    volley.collect()
 }
 
 #[test]
@@ -48,20 +66,21 @@ fn no_write_runs_twice_or_unjournalled_however_the_gateway_is_killed() {
     for kill in 0..kills {
         // The moments are spread over the time that a volley takes on this machine, as it is loaded now.
         if kill % 10 == 0 {
-            let (mut client, volley) = prepare(&home, &mut serials);
-            let (began, ids) =
-                (Instant::now(), volley.iter().map(|write| write.start(&mut client)).collect::<Vec<_>>());
-            ids.iter().for_each(|id| drop(ends(reply(&mut client, id), "ok")));
+            let mut gateway = Gateway::start(&home);
+            let (volley, began) = (prepare(&mut gateway.client, &mut serials), Instant::now());
+            gateway.send(volley);
+            gateway.await_replies();
             span = began.elapsed();
         }
         // As a client would, it repeats each write until it has an answer.
-        let (mut client, mut volley) = prepare(&home, &mut serials);
-        volley.append(&mut unanswered);
-        let ids: Vec<Value> = volley.iter().map(|write| write.start(&mut client)).collect();
+        let mut gateway = Gateway::start(&home);
+        gateway.send(std::mem::take(&mut unanswered));
+        let volley = prepare(&mut gateway.client, &mut serials);
+        gateway.send(volley);
         thread::sleep(span.mul_f64(rng.f64()));
-        let output = client.process.unwrap().kill().stdout;
+        let output = gateway.client.process.unwrap().kill().stdout;
         let replies: Vec<Value> = output.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
-        for (write, id) in volley.into_iter().zip(ids) {
+        for (id, write) in gateway.sent {
             match replies.iter().find(|reply| reply["id"] == id) {
                 Some(reply) if reply["result"].get("structuredContent").is_some() => succeeded.push(write),
                 Some(_) => {}
@@ -69,10 +88,10 @@ fn no_write_runs_twice_or_unjournalled_however_the_gateway_is_killed() {
             }
         }
     }
-    let (mut client, _) = prepare(&home, &mut serials);
-    let ids: Vec<Value> = unanswered.iter().map(|write| write.start(&mut client)).collect();
-    ids.iter().for_each(|id| drop(client.response(id)));
-    close(client);
+    let mut gateway = Gateway::start(&home);
+    gateway.send(unanswered);
+    gateway.await_replies();
+    close(gateway.client);
 
     let journal = listed(&home, "operations list --all -n 1000000");
     let mut arrived = Vec::new();
