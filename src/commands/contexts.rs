@@ -53,6 +53,9 @@ impl Args {
                     SHARED_CONTEXT => {
                         "It is still judged as tainted, because Hostward cannot see its conversations."
                     }
+                    _ if store.conversation(&key).await?.is_some() => {
+                        "Its messages are saved, so resuming them brings back their taint and secret marks."
+                    }
                     _ => "It is clean.",
                 };
                 let id = Tone::Strong.paint(&key.id);

@@ -138,7 +138,7 @@ impl<'a> Window<'a> {
         let definitions = self.tools.iter().map(tool).sum();
         let mut lines = vec![
             Line::plain("system", "Hostward and the operator", count(&self.system)),
-            Line::plain("tools", &format!("{} offered", self.tools.len()), definitions),
+            Line::plain("tools", "the servers and Hostward", definitions),
         ];
         lines.extend(
             self.instructions.iter().map(|text| Line::plain("user", "server instructions", count(text))),
@@ -149,9 +149,11 @@ impl<'a> Window<'a> {
 
     fn line(&self, entry: &Entry, count: fn(&str) -> usize) -> Line {
         let line = match message(self.session.host(), entry) {
-            Message::User(text) => Line::plain("user", "you", count(&text)),
+            Message::User(text) => Line::plain("user", &opening("you", &text), count(&text)),
             Message::Result { text, .. } => Line::plain("tool", "", count(&text)),
-            Message::Assistant(said) => Line::plain("assistant", "the model", said.size(count)),
+            Message::Assistant(said) => {
+                Line::plain("assistant", &opening("the model", &said.text), said.size(count))
+            }
         };
         let Entry::Data(Placed { data, handle, .. }) = entry else { return line };
         let (tainted, secret) = (data.tainted, data.secret);
@@ -173,6 +175,16 @@ impl Placed {
         let text = std::mem::take(&mut self.data.text).into();
         let Data { server, tainted, secret, .. } = self.data.clone();
         Handle { id, text, server, tainted, secret, page_bytes }
+    }
+}
+
+/// Enough of a message to recognise it by.
+fn opening(author: &str, text: &str) -> String {
+    let words: Vec<_> = text.split_whitespace().take(6).collect();
+    let words: String = words.join(" ").chars().take(40).collect();
+    match words.len() {
+        0 => author.to_owned(),
+        shown => format!("{author}: {words}{}", if shown < text.trim().len() { "…" } else { "" }),
     }
 }
 

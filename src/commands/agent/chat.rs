@@ -48,10 +48,7 @@ impl Args {
             match done {
                 Ok(()) => {}
                 Err(Failure::Interrupted) => {
-                    note!(
-                        "{}",
-                        Tone::Warn.paint("Interrupted. A write that was already sent still runs to its end.")
-                    );
+                    note!("{}", Tone::Warn.paint("Interrupted."));
                     agent.save().await?;
                 }
                 Err(failure) => drop(failure.report()),

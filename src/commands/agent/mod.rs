@@ -17,7 +17,7 @@ use crate::failure::{Failure, Result};
 #[derive(clap::Args)]
 struct Start {
     /// Go on with the latest conversation
-    #[arg(long = "continue", short, conflicts_with = "resume")]
+    #[arg(long = "continue", short = 'c', conflicts_with = "resume")]
     latest: bool,
     /// Go on with the conversation whose id starts so
     #[arg(long, short, value_name = "ID")]

@@ -56,8 +56,12 @@ impl Screen {
     pub(super) async fn attend(&self, work: impl Future<Output = Result>) -> Result {
         let done = interruptible(async { self.person.attend(work).await? }).await;
         let mut state = self.state.lock();
-        state.spinners.clear();
+        let calls = state.spinners.drain().filter(|(id, _)| !id.is_empty()).count();
         state.end_line();
+        if calls > 0 {
+            let remark = "A call was given up. If it is a write that was sent, it still runs to its end.";
+            note!("{}", Tone::Dim.paint(remark));
+        }
         let answer = std::mem::take(&mut state.held_back);
         if !answer.is_empty() {
             terminal::raw(format!("{}\n", answer.trim_end_matches('\n')).as_bytes());

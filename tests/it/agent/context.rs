@@ -100,7 +100,7 @@ fn a_resumed_conversation_keeps_its_taint_and_secrets_after_a_reset() {
         let home = office_with(&model, "");
         let first = home.run(&["run", "--json", "Read"]).ok();
         let id = events(&first, "start")[0]["conversation"].as_str().unwrap().to_owned();
-        home.run(&["contexts", "reset", &id]).ok();
+        home.run(&["contexts", "reset", &id]).ok().says("brings back their taint");
         home.run(&["run", "--resume", &id[..6], &format!("Tell {ANN}")]).ok();
         assert_eq!(held_rules(&home), [rule]);
         assert_eq!(model.last().texts("assistant")[1], "Read.");

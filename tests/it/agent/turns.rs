@@ -90,7 +90,7 @@ fn ctrl_c_leaves_a_conversation_that_resumes_without_repeating_its_write() {
         home.write("office/go", "");
         running.finish().exits(130);
 
-        home.run(&["run", "--continue", "--yes", "Go on"]).ok().says("It ran.");
+        home.run(&["run", "-c", "--yes", "Go on"]).ok().says("It ran.");
         let results = model.last().texts("tool");
         assert!(results[0].contains("interrupted") && results[1].contains("at last"), "{results:#?}");
         assert_eq!(home.records("office", "slow").len(), 1);
