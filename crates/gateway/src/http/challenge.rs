@@ -39,8 +39,11 @@ pub(super) fn refuse(error: Option<TokenError>, config: &Config, request: &Heade
             ("resource_metadata", Some(format!("{origin}{METADATA}{path}"))),
         ];
         let given = parameters.into_iter().filter_map(|(name, value)| Some(format!("{name}=\"{}\"", value?)));
-        let challenge = HeaderValue::try_from(format!("Bearer {}", given.collect::<Vec<_>>().join(", ")));
-        response.headers_mut().extend(challenge.ok().map(|challenge| (header::WWW_AUTHENTICATE, challenge)));
+        if let Ok(challenge) =
+            HeaderValue::try_from(format!("Bearer {}", given.collect::<Vec<_>>().join(", ")))
+        {
+            response.headers_mut().insert(header::WWW_AUTHENTICATE, challenge);
+        }
     }
     response
 }
