@@ -1,5 +1,6 @@
 //! One principal's connection to one server, and what is known through it.
 
+mod budgets;
 mod launch;
 mod live;
 mod pool;
@@ -9,7 +10,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use governor::{DefaultDirectRateLimiter, clock::Clock};
+use governor::clock::Clock;
 use hostward_client::oauth::Account;
 use hostward_client::{Client, Fault, ListKind, Notice};
 use hostward_content::visible;
@@ -20,6 +21,7 @@ use hostward_store::{Digest, NoticeKind};
 use hostward_wire::Capabilities;
 use parking_lot::Mutex;
 
+use self::budgets::Budget;
 pub(crate) use self::launch::{for_operator, may_request, plan, sandbox_hints, spec, unusable};
 pub(crate) use self::live::{Live, fetch};
 pub(crate) use self::pool::Pool;
@@ -41,7 +43,7 @@ pub(crate) struct Upstream {
     principal: Arc<Principal>,
     /// Of everything in the config that the connection was made from.
     fingerprint: Digest,
-    limiter: Option<Arc<DefaultDirectRateLimiter>>,
+    limiter: Option<Budget>,
     live: live::Cache,
     /// Cleared by each sweep, and set by each use.
     used: AtomicBool,
@@ -61,7 +63,7 @@ impl Upstream {
         snapshot: &Snapshot,
         principal: &Arc<Principal>,
         server: &Server,
-        limiter: Option<Arc<DefaultDirectRateLimiter>>,
+        limiter: Option<Budget>,
     ) -> Result<Arc<Self>, String> {
         let mut spec = spec(host, snapshot, server, None)?;
         let account = host.authorize(&mut spec, snapshot, server, &principal.name)?;
@@ -89,7 +91,9 @@ impl Upstream {
     /// Counts one call against `rate`, or says how long it would have to wait.
     pub(crate) fn take_turn(&self) -> Result<(), Duration> {
         self.limiter.as_ref().map_or(Ok(()), |limiter| {
-            limiter.check().map_err(|refusal| refusal.wait_time_from(limiter.clock().now()))
+            limiter
+                .check_key(&self.principal.name)
+                .map_err(|refusal| refusal.wait_time_from(limiter.clock().now()))
         })
     }
 

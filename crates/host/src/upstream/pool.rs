@@ -5,23 +5,26 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use futures_util::future::join_all;
-use governor::{Quota, RateLimiter};
 use hostward_rules::ServerName;
 use hostward_rules::config::Server;
 use parking_lot::RwLock;
 
+use super::budgets::Budgets;
 use super::{Upstream, launch};
 use crate::{Host, Principal, Snapshot};
 
 #[derive(Default)]
-pub(crate) struct Pool(RwLock<HashMap<Arc<Principal>, Connections>>);
+pub(crate) struct Pool {
+    connections: RwLock<HashMap<Arc<Principal>, Connections>>,
+    budgets: Budgets,
+}
 
 type Connections = HashMap<ServerName, Arc<Upstream>>;
 
 impl Pool {
     /// The connection if one was made. It need not be running.
     pub(crate) fn existing(&self, principal: &Principal, server: &ServerName) -> Option<Arc<Upstream>> {
-        self.0.read().get(principal)?.get(server).cloned()
+        self.connections.read().get(principal)?.get(server).cloned()
     }
 
     /// The connection, which is not started yet if it is new. The error is a setting that cannot be used.
@@ -36,19 +39,11 @@ impl Pool {
             upstream.touch();
             return Ok(upstream);
         }
-        let mut pool = self.0.write();
+        let mut pool = self.connections.write();
         if let Some(upstream) = pool.get(principal).and_then(|servers| servers.get(&server.name)) {
             return Ok(upstream.clone());
         }
-        // One principal has one budget, whichever scopes its token has.
-        let namesakes = pool.iter().filter(|(other, _)| other.name == principal.name);
-        let limiter = namesakes.filter_map(|(_, servers)| servers.get(&server.name)?.limiter.clone()).next();
-        let limiter = limiter.or_else(|| {
-            let rate = server.rate.as_ref()?;
-            let quota = Quota::with_period(rate.per / rate.calls.get())?.allow_burst(rate.calls);
-            Some(Arc::new(RateLimiter::direct(quota)))
-        });
-        let upstream = Upstream::new(host, snapshot, principal, server, limiter)?;
+        let upstream = Upstream::new(host, snapshot, principal, server, self.budgets.of(server))?;
         // A request that began before a reload must not leave the old settings in service.
         if Arc::ptr_eq(snapshot, &host.snapshot()) {
             pool.entry(principal.clone()).or_default().insert(server.name.clone(), upstream.clone());
@@ -68,6 +63,7 @@ impl Pool {
 
     /// Lets go of other principals' connections that nothing has used since the last time.
     pub(crate) fn drop_idle(&self) {
+        self.budgets.sweep();
         let local = Principal::local();
         self.retain(|upstream| {
             upstream.used.swap(false, Ordering::Relaxed)
@@ -77,12 +73,12 @@ impl Pool {
     }
 
     pub(crate) async fn shutdown(&self) {
-        let pool = std::mem::take(&mut *self.0.write());
+        let pool = std::mem::take(&mut *self.connections.write());
         join_all(pool.values().flat_map(HashMap::values).map(|upstream| upstream.shutdown())).await;
     }
 
     fn retain(&self, keep: impl Fn(&Arc<Upstream>) -> bool) {
-        self.0.write().retain(|_, servers| {
+        self.connections.write().retain(|_, servers| {
             servers.retain(|_, upstream| keep(upstream));
             !servers.is_empty()
         });
