@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use hostward_content::visible;
 use hostward_rules::ConfigError;
+use miette::Diagnostic;
 
 use crate::terminal::{self, Tone};
 
@@ -21,6 +22,8 @@ pub(crate) enum Failure {
     Usage(String),
     /// A file with problems to underline: exit 2.
     Config(Box<ConfigError>),
+    /// The same, for the policy file.
+    Policy(Box<dyn Diagnostic + Send + Sync>),
     /// Ctrl-C: exit 130, as a shell expects.
     Interrupted,
 }
@@ -39,6 +42,7 @@ impl Failure {
         match self {
             Self::Failed(message) | Self::Usage(message) => Some(message.clone()),
             Self::Config(error) => Some(error.to_string()),
+            Self::Policy(error) => Some(error.to_string()),
             Self::Shown | Self::Interrupted => None,
         }
     }
@@ -49,12 +53,13 @@ impl Failure {
             Self::Failed(message) | Self::Usage(message) => {
                 note!("{} {}", Tone::Bad.paint("error:"), visible(message));
             }
-            Self::Config(error) => error.problems().for_each(terminal::underline),
+            Self::Config(error) => error.problems().for_each(|problem| terminal::underline(problem)),
+            Self::Policy(error) => terminal::underline(&**error),
             Self::Shown | Self::Interrupted => {}
         }
         ExitCode::from(match self {
             Self::Failed(_) | Self::Shown => 1,
-            Self::Usage(_) | Self::Config(_) => 2,
+            Self::Usage(_) | Self::Config(_) | Self::Policy(_) => 2,
             Self::Interrupted => 130,
         })
     }
@@ -78,9 +83,10 @@ impl From<hostward_store::Error> for Failure {
 
 impl From<hostward_host::Error> for Failure {
     fn from(error: hostward_host::Error) -> Self {
-        use hostward_host::Error::{Config, File, Lock, NoConfig, NoHome, Setting, Store};
+        use hostward_host::Error::{Config, File, Lock, NoConfig, NoHome, Policy, Setting, Store};
         match error {
             Config(error) => error.into(),
+            Policy(error) => Self::Policy(Box::new(error)),
             Store(error) => error.into(),
             NoConfig(_) | NoHome | File { .. } | Lock { .. } | Setting(_) => Self::usage(error),
             _ => Self::failed(error),

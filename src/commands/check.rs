@@ -70,7 +70,7 @@ impl Standing {
 
 fn show(snapshot: &Snapshot) {
     let config = &snapshot.config;
-    config.warnings.iter().for_each(terminal::underline);
+    config.warnings.iter().for_each(|warning| terminal::underline(warning));
     let remarks = remarks(snapshot);
     remarks.iter().for_each(|remark| tracing::warn!("{remark}"));
 

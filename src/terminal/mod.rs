@@ -30,8 +30,7 @@ use std::path::Path;
 use std::sync::OnceLock;
 use std::{env, fmt};
 
-use hostward_rules::config::Problem;
-use miette::{GraphicalReportHandler, GraphicalTheme};
+use miette::{Diagnostic, GraphicalReportHandler, GraphicalTheme};
 use serde::Serialize;
 
 pub(crate) use self::person::Person;
@@ -93,12 +92,12 @@ pub(crate) fn quote(indent: &str, text: &str) {
 }
 
 /// Shows a problem in a file on stderr, with its line underlined.
-pub(crate) fn underline(problem: &Problem) {
+pub(crate) fn underline(problem: &dyn Diagnostic) {
     let mut text = String::new();
     let handler = GraphicalReportHandler::new_themed(GraphicalTheme::unicode()).with_wrap_lines(false);
     match handler.render_report(&mut text, problem) {
         Ok(()) => note!("{}", text.trim_end()),
-        Err(fmt::Error) => note!("{problem}: {}", problem.fix),
+        Err(fmt::Error) => note!("{problem}"),
     }
 }
 
