@@ -20,3 +20,4 @@ mod pin;
 mod record;
 mod secrets;
 mod setup;
+mod teams;

@@ -14,7 +14,7 @@ use super::{eventually, fixture};
 /// A process whose output is collected as it comes. Dropping this kills it.
 pub(crate) struct Running {
     child: Child,
-    stdin: Option<Box<dyn Write + Send>>,
+    stdin: Option<Box<dyn Write + Send + Sync>>,
     stdout: Capture,
     stderr: Capture,
 }

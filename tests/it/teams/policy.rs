@@ -1,0 +1,93 @@
+//! Cedar policies, from the file to the call.
+
+use serde_json::json;
+
+use super::{answering, person, rule, use_policy};
+use crate::support::{Home, eventually, serve_http};
+
+const POLICY: &str = r#"
+@id("clerks")
+permit (principal in Group::"clerks", action, resource) when { principal.scopes.contains("shop") };
+
+@id("large")
+forbid (principal, action, resource == Tool::"shop/refund") when { context.arguments.amount > 100 };
+
+@id("medium")
+@ask
+permit (principal in Group::"clerks", action, resource == Tool::"shop/refund") when { context.arguments.amount > 10 };
+
+@id("overflows")
+forbid (principal, action, resource == Tool::"shop/refund") when { context.arguments.amount * 1000 == 1 };
+"#;
+
+fn shop() -> Home {
+    let home = Home::new();
+    let amount = json!({ "type": "object", "required": ["amount"], "properties": { "amount": { "type": "integer" } } });
+    let tool = |name| json!({ "name": name, "inputSchema": amount, "do": [{ "append": "calls" }] });
+    home.configure("[clients.clerk]\ntoken = 'clerk'\ngroups = ['clerks']\nscopes = ['shop']");
+    home.configure("[clients.trainee]\ntoken = 'trainee'\ngroups = ['clerks']");
+    let rules = "tools.refund = { effect = 'commit', access = 'allow' }\ntools.order.effect = 'commit'\n\
+                 tools.close.access = 'deny'";
+    home.scripted("shop", &json!({ "tools": (["refund", "order", "close"].map(tool)) }), rules);
+    // The policy names a tool that only the pin brings.
+    use_policy(&home, POLICY);
+    home.pin();
+    home
+}
+
+#[test]
+fn a_policy_permits_asks_and_denies_but_never_loosens() {
+    let home = shop();
+    let (_gateway, url) = serve_http(&home, &[]);
+    let (mut clerk, mut trainee) = (person("clerk", &url), person("trainee", &url));
+    let amount = |amount: i64| json!({ "amount": amount });
+    assert_eq!(rule(&trainee.call("shop__refund", amount(1))), "no-permit");
+    assert_eq!(rule(&clerk.call("shop__refund", amount(101))), "policy-forbid");
+    assert_eq!(rule(&clerk.call("shop__refund", amount(i64::MIN))), "policy-error");
+    assert_eq!(rule(&clerk.call("shop__close", amount(1))), "access-deny");
+    assert_eq!(clerk.call("shop__order", amount(1))["resultType"], "input_required");
+    let call = json!({ "name": "shop__refund", "arguments": amount(11) });
+    let asked = clerk.result("tools/call", call.clone());
+    assert!(home.records("shop", "calls").is_empty());
+
+    clerk.result("tools/call", answering(&call, &asked, json!({ "approve": true })));
+    clerk.call("shop__refund", amount(1));
+    assert_eq!(home.records("shop", "calls").len(), 2);
+}
+
+#[test]
+fn an_edit_takes_effect_and_a_broken_one_changes_nothing() {
+    let home = shop();
+    let (mut gateway, url) = serve_http(&home, &[]);
+    let mut clerk = person("clerk", &url);
+    use_policy(&home, &POLICY.replace("arguments.amount > 100", "arguments.amuont > 100"));
+    gateway
+        .wait_for("a report", |output| output.stderr.contains("keeping the last good config").then_some(()));
+    assert_eq!(rule(&clerk.call("shop__refund", json!({ "amount": 101 }))), "policy-forbid");
+    home.run(&["check"]).exits(2).notes("policy.cedar").notes("when { context.arguments.amuont");
+
+    clerk.listen(&[]);
+    use_policy(
+        &home,
+        &format!("{POLICY}@id(\"left\") forbid (principal == Principal::\"clerk\", action, resource);"),
+    );
+    clerk.notification("notifications/tools/list_changed");
+    eventually("the tools to go", || (clerk.tools() == ["hostward__reveal"]).then_some(()));
+    assert_eq!(rule(&clerk.call("shop__refund", json!({ "amount": 1 }))), "policy-forbid");
+    assert!(home.records("shop", "calls").is_empty());
+}
+
+#[test]
+fn explain_names_the_policy_and_the_local_user_needs_a_permit_too() {
+    let home = shop();
+    home.run(&["check"]).ok();
+    for (amount, verdict, policy) in [(1, "allow", "clerks"), (11, "ask", "medium"), (101, "deny", "large")] {
+        let arguments = json!({ "amount": amount }).to_string();
+        let said = home
+            .run(&["explain", "shop__refund", "--args", &arguments, "--principal", "clerk", "--json"])
+            .json();
+        assert_eq!((&said["verdict"], &said["policy"]), (&json!(verdict), &json!(policy)));
+    }
+    home.run(&["call", "shop__refund", "--args", r#"{"amount":1}"#, "--yes"]).exits(1);
+    assert!(home.records("shop", "calls").is_empty());
+}
