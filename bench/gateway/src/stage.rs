@@ -1,0 +1,218 @@
+//! Configuring, starting and stopping each subject.
+
+use std::fs;
+use std::net::{SocketAddr, TcpListener, TcpStream};
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::Result;
+use crate::link::Link;
+use crate::load::Client;
+use crate::proc::Family;
+use crate::programs::{Programs, output};
+use crate::tools::Tool;
+
+/// What both gateways put before the upstream's names.
+pub(crate) const PREFIX: &str = "up__";
+const START_WITHIN: Duration = Duration::from_secs(30);
+const POLL: Duration = Duration::from_micros(100);
+
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+pub(crate) enum Subject {
+    Direct,
+    Relay,
+    Peer,
+    Hostward,
+}
+
+/// The one server behind a subject.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Upstream {
+    Stdio,
+    Http,
+    /// On stdio, with 250 tools.
+    Large,
+}
+
+impl Upstream {
+    pub(crate) fn tools(self) -> usize {
+        if self == Self::Large { 250 } else { Tool::ALL.len() }
+    }
+}
+
+pub(crate) struct Stage {
+    programs: Programs,
+    /// Under the target folder, because `/tmp` may be in memory, where a sync costs nothing.
+    folder: TempDir,
+    http_upstream: SocketAddr,
+    _http_server: Server,
+    hostward_calls: u64,
+}
+
+/// A subject that is ready for requests.
+pub(crate) struct Running {
+    /// Dropped first, so that the server has no connection to wait for.
+    pub(crate) client: Client,
+    pub(crate) launched: Instant,
+    server: Option<Server>,
+}
+
+struct Server(Child);
+
+impl Stage {
+    /// Starts the HTTP upstream, and writes and pins Hostward's configs.
+    pub(crate) fn new(programs: Programs) -> Result<Self> {
+        let (folder, http_upstream) = (tempfile::tempdir_in(&programs.target)?, free_address()?);
+        let mut command = Command::new(&programs.own);
+        command.args(["upstream", &Upstream::Http.tools().to_string(), &http_upstream.to_string()]);
+        let _http_server = Server::start(&mut command, http_upstream)?;
+        let stage = Self { programs, folder, http_upstream, _http_server, hostward_calls: 0 };
+        for upstream in [Upstream::Stdio, Upstream::Http, Upstream::Large] {
+            let config = stage.config(upstream);
+            fs::create_dir_all(config.with_file_name(""))?;
+            let (launch, tools) = (stage.launch_keys(upstream), include_str!("../tools.toml"));
+            fs::write(config, format!("version = 1\n[servers.up]\n{launch}\n{tools}"))?;
+            output(stage.hostward(upstream).args(["pin", "--yes"]))?;
+        }
+        Ok(stage)
+    }
+
+    pub(crate) fn start(&self, subject: Subject, upstream: Upstream) -> Result<Running> {
+        let address = free_address()?;
+        let over_http = (upstream == Upstream::Http).then_some(self.http_upstream);
+        let (mut command, path) = match subject {
+            Subject::Direct => {
+                let link = Link::to_upstream(upstream.tools(), over_http)?;
+                return Ok(Running {
+                    client: Client::new(link, subject),
+                    launched: Instant::now(),
+                    server: None,
+                });
+            }
+            Subject::Relay => {
+                let mut command = Command::new(&self.programs.own);
+                command.args(["relay", &address.to_string(), &upstream.tools().to_string()]);
+                command.args(over_http.map(|address| address.to_string()));
+                (command, "/mcp")
+            }
+            Subject::Peer => (self.peer(upstream, address)?, "/"),
+            Subject::Hostward => {
+                let mut command = self.hostward(upstream);
+                command.args(["serve", "--no-auth", "--http", &address.to_string()]);
+                (command, "/mcp")
+            }
+        };
+        let log = self.folder.path().join("stderr");
+        command.stderr(fs::File::create(&log)?);
+        let launched = Instant::now();
+        let server = Server::start(&mut command, address)
+            .map_err(|error| format!("{error}\n{}", fs::read_to_string(log).unwrap_or_default()))?;
+        Ok(Running {
+            client: Client::new(Link::http(address, path), subject),
+            launched,
+            server: Some(server),
+        })
+    }
+
+    pub(crate) async fn stop(&mut self, subject: Subject, running: Running) -> Result {
+        if subject == Subject::Hostward {
+            self.hostward_calls += running.client.calls();
+        }
+        let Running { client, server, .. } = running;
+        drop(client);
+        // Waiting elsewhere lets this thread close the client's connections, which the server waits for.
+        Ok(tokio::task::spawn_blocking(|| drop(server)).await?)
+    }
+
+    /// How many audit records Hostward wrote. It is an error unless they verify and each call has one.
+    pub(crate) fn check_audit(&self) -> Result<u64> {
+        let verified = output(self.hostward(Upstream::Stdio).args(["audit", "verify", "--json"]))?;
+        let records = serde_json::from_slice::<Value>(&verified)?["rows"].as_u64().unwrap_or_default();
+        if records < self.hostward_calls {
+            return Err(format!("{} calls left only {records} audit records", self.hostward_calls).into());
+        }
+        Ok(records)
+    }
+
+    fn config(&self, upstream: Upstream) -> PathBuf {
+        self.folder.path().join(format!("{upstream:?}/hostward.toml"))
+    }
+
+    fn hostward(&self, upstream: Upstream) -> Command {
+        let mut command = Command::new(&self.programs.hostward);
+        command.env("HOSTWARD_CONFIG", self.config(upstream));
+        command.env("HOSTWARD_HOME", self.folder.path().join("state"));
+        command
+    }
+
+    fn peer(&self, upstream: Upstream, address: SocketAddr) -> Result<Command> {
+        let transport = if upstream == Upstream::Http { "http" } else { "stdio" };
+        let (port, launch) = (address.port(), self.launch_keys(upstream));
+        let config = format!(
+            r#"
+            proxy = {{ name = "peer", separator = "__", listen = {{ host = "127.0.0.1", port = {port} }} }}
+            observability = {{ log_level = "warn" }}
+            [[backends]]
+            name = "up"
+            transport = "{transport}"
+            {launch}"#
+        );
+        let path = self.folder.path().join("peer.toml");
+        fs::write(&path, config)?;
+        let mut command = Command::new(&self.programs.peer);
+        command.arg("--config").arg(path);
+        Ok(command)
+    }
+
+    /// How to reach the upstream. Both gateways spell it alike.
+    fn launch_keys(&self, upstream: Upstream) -> String {
+        if upstream == Upstream::Http {
+            return format!(r#"url = "http://{}/mcp""#, self.http_upstream);
+        }
+        let command = json!(self.programs.own.to_string_lossy());
+        format!("command = {command}\nargs = [\"upstream\", \"{}\"]", upstream.tools())
+    }
+}
+
+impl Running {
+    pub(crate) fn family(&self) -> Result<Family> {
+        Family::of(self.server.as_ref().ok_or("a direct connection has no process")?.0.id())
+    }
+}
+
+impl Server {
+    fn start(command: &mut Command, address: SocketAddr) -> Result<Self> {
+        let child = command.stdin(Stdio::null()).stdout(Stdio::null()).spawn();
+        let mut server = Self(child.map_err(|error| format!("{command:?}: {error}"))?);
+        let deadline = Instant::now() + START_WITHIN;
+        while TcpStream::connect(address).is_err() {
+            if server.0.try_wait()?.is_some() || Instant::now() > deadline {
+                return Err(format!("{command:?} never listened on {address}").into());
+            }
+            sleep(POLL);
+        }
+        Ok(server)
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        if let Ok(None) = self.0.try_wait() {
+            #[cfg(unix)]
+            {
+                use rustix::process::{Pid, Signal, kill_process};
+                let _ = kill_process(Pid::from_child(&self.0), Signal::TERM);
+            }
+            let _ = self.0.wait();
+        }
+    }
+}
+
+fn free_address() -> Result<SocketAddr> {
+    Ok(TcpListener::bind("127.0.0.1:0")?.local_addr()?)
+}
