@@ -6,6 +6,7 @@ mod approvals;
 mod audit;
 mod canary;
 mod check;
+mod console;
 mod contexts;
 mod demo;
 mod doctor;
@@ -76,6 +77,8 @@ pub(crate) enum Command {
     /// Call a read tool, and draft a `keep` table from its result
     Suggest(suggest::Args),
 
+    /// Open a web page for held calls, servers, context cost, pins and the record
+    Console(console::Args),
     /// Answer held calls, and manage timed grants
     #[command(subcommand)]
     Approvals(approvals::Args),
@@ -134,6 +137,7 @@ impl Command {
             Self::Explain(args) => args.run(globals).await,
             Self::Suggest(args) => args.run(globals).await,
 
+            Self::Console(args) => args.run(globals).await,
             Self::Approvals(args) => args.run(globals).await,
             Self::Operations(args) => args.run(globals).await,
             Self::Contexts(args) => args.run(globals).await,

@@ -86,7 +86,7 @@ fn table(operations: Vec<Operation>) -> Table<7> {
     table
 }
 
-pub(super) fn state(state: OperationState) -> Text {
+fn state(state: OperationState) -> Text {
     let tone = match state {
         OperationState::Done => Tone::Good,
         _ if state.is_in_doubt() => Tone::Warn,

@@ -107,7 +107,7 @@ fn report_gaps(host: &Host) {
     }
 }
 
-fn address(text: &str) -> Result<SocketAddr, &'static str> {
+pub(super) fn address(text: &str) -> Result<SocketAddr, &'static str> {
     let numeric = text.strip_prefix("localhost:").map(|port| format!("127.0.0.1:{port}"));
     numeric
         .as_deref()
@@ -117,10 +117,10 @@ fn address(text: &str) -> Result<SocketAddr, &'static str> {
 }
 
 /// Counts SIGINT and SIGTERM. The first begins a graceful stop, and the second ends the process at once.
-struct Stops(watch::Receiver<u8>);
+pub(super) struct Stops(watch::Receiver<u8>);
 
 impl Stops {
-    fn listen() -> io::Result<Self> {
+    pub(super) fn listen() -> io::Result<Self> {
         #[cfg(unix)]
         let (mut interrupt, mut terminate) = {
             use tokio::signal::unix::{SignalKind, signal};
@@ -142,7 +142,7 @@ impl Stops {
         Ok(Self(counted))
     }
 
-    async fn reach(&self, count: u8) {
+    pub(super) async fn reach(&self, count: u8) {
         let _ = self.0.clone().wait_for(|received| *received >= count).await;
     }
 }

@@ -8,6 +8,7 @@ mod agent;
 mod boundary;
 mod call;
 mod canary;
+mod console;
 mod demo;
 mod doctor;
 mod first_run;

@@ -43,7 +43,7 @@ pub use credentials::{Challenge, Consulted, Credentials, HeaderValue};
 pub use error::{Delivery, Error, Fault};
 pub use event::{Event, InputRequest, InputRequired, Notice, Resume};
 pub use exchange::Exchange;
-pub use fetch::fetch;
+pub use fetch::{fetch, post_json};
 pub use handshake::Handshake;
 pub use list::{CacheScope, ListKind, Listing};
 pub use request::Request;

@@ -71,15 +71,6 @@ impl Host {
         answer.give(self.store(), id, via).await
     }
 
-    pub(crate) fn announce_held(&self, approval: &Approval) {
-        let Approval { id, question: Question { server, tool, .. }, .. } = approval;
-        tracing::warn!(
-            "a call of {} on \"{server}\" is held. Read it with `hostward approvals list`, then run `hostward \
-             approvals approve {id}`",
-            visible_line(tool)
-        );
-    }
-
     /// Takes back the open question about a call, or its unused approval. A denial stands.
     pub(crate) fn withdraw(&self, binding: Digest) {
         let store = self.store().clone();

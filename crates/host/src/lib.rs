@@ -5,6 +5,7 @@
 //! [`Admitted`](hostward_content::Admitted), the only thing that a face may emit. What the operator should
 //! hear about, such as a server's stderr, goes to `tracing` and never into a reply.
 
+mod announce;
 mod approval;
 mod call;
 mod caller;
@@ -28,6 +29,7 @@ mod snapshot;
 mod source;
 mod tasks;
 mod telemetry;
+pub mod units;
 mod upstream;
 mod values;
 mod view;
@@ -38,7 +40,7 @@ pub use caller::{Caller, Conversation, Notify, Principal, Request, Resume};
 pub use error::Error;
 pub use exposure::Exposure;
 pub use files::Files;
-pub use history::History;
+pub use history::{History, Step};
 pub use host::{Host, Options};
 pub use issuer::TokenError;
 pub use listen::{Listener, Notification};

@@ -174,7 +174,8 @@ impl Tool {
 impl Channels {
     const CLOSED: Self = Self { results: Channel::Closed, errors: Channel::Closed };
 
-    fn new(access: Access, boundary: &Boundary) -> Self {
+    /// What passes under one rule.
+    pub fn new(access: Access, boundary: &Boundary) -> Self {
         if access == Access::Deny {
             return Self::CLOSED;
         }

@@ -13,6 +13,9 @@ macro_rules! words {
         }
 
         impl $name {
+            /// Every value, in the order of declaration.
+            pub const ALL: &[Self] = &[$(Self::$variant),+];
+
             /// The word for this value.
             pub fn as_str(self) -> &'static str {
                 match self {

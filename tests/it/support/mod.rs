@@ -8,6 +8,7 @@
 mod home;
 mod mcp;
 mod process;
+mod stub;
 
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -16,6 +17,7 @@ use std::{env, thread};
 pub(crate) use self::home::Home;
 pub(crate) use self::mcp::{Client, Mcp, http, serve_http, text};
 pub(crate) use self::process::{Output, Running};
+pub(crate) use self::stub::Stub;
 
 /// How long anything may take on a machine under heavy load.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(120);

@@ -4,7 +4,7 @@ use jsonwebtoken::jwk::Jwk;
 use jsonwebtoken::{Algorithm, EncodingKey, Header, get_current_timestamp};
 use serde_json::{Value, json};
 
-use super::stub::Stub;
+use crate::support::Stub;
 
 pub(super) const AUDIENCE: &str = "https://mcp.example.com/mcp";
 /// What precedes an Ed25519 seed in PKCS #8, by RFC 8410.

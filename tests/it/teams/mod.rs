@@ -1,12 +1,12 @@
 //! A gateway that several people share.
 
+mod approvers;
 mod issuer;
 mod policy;
 mod principals;
 #[cfg(target_os = "linux")]
 mod replicas;
 mod store;
-mod stub;
 mod telemetry;
 mod tokens;
 

@@ -10,8 +10,7 @@ use prost::Message;
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::stub::Stub;
-use crate::support::{Client, Home, Mcp, http, serve_http};
+use crate::support::{Client, Home, Mcp, Stub, http, serve_http};
 
 const TRACE: &str = "0123456789abcdef0123456789abcdef";
 const PARENT: &str = "1122334455667788";

@@ -19,6 +19,7 @@ const MAX_TOKEN: usize = 16 << 10;
 const PAUSE: Duration = Duration::from_secs(1);
 /// How long past `jwks_ttl` keys are still used while they cannot be fetched.
 const OUTAGE: Duration = Duration::from_secs(60 * 60);
+const UNKNOWN: TokenError = TokenError::Invalid("is not known here");
 
 /// Why a token names nobody. No text quotes the token.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
@@ -41,12 +42,39 @@ impl Host {
     /// for each fetch of the keys, so this is cheap enough for every request.
     pub async fn identify(&self, token: &str) -> Result<Arc<Principal>, TokenError> {
         let snapshot = self.snapshot();
-        let auth = snapshot.config.auth.as_ref().ok_or(TokenError::Invalid("is not known here"))?;
+        let auth = snapshot.config.auth.as_ref().ok_or(UNKNOWN)?;
+        let principal = self.principal_of(token, auth, &auth.scopes).await?;
+        // No token does both jobs, or a client could approve its own calls.
+        if snapshot.config.console.scope.as_ref().is_some_and(|scope| principal.scopes.contains(scope)) {
+            return Err(TokenError::Invalid(
+                "has the scope in `console.scope`, which no MCP client may hold",
+            ));
+        }
+        Ok(principal)
+    }
+
+    /// The approver that a JWT access token proves now. [`Host::identify`] refuses every token that this accepts.
+    pub async fn identify_approver(&self, token: &str) -> Result<Arc<Principal>, TokenError> {
+        let snapshot = self.snapshot();
+        let console = &snapshot.config.console;
+        let (auth, scope) = snapshot.config.auth.as_ref().zip(console.scope.as_ref()).ok_or(UNKNOWN)?;
+        let principal = self.principal_of(token, auth, std::slice::from_ref(scope)).await?;
+        if console.group.as_ref().is_some_and(|group| !principal.groups.contains(group)) {
+            return Err(TokenError::Invalid("does not list the group in `console.group`"));
+        }
+        Ok(principal)
+    }
+
+    async fn principal_of(
+        &self,
+        token: &str,
+        auth: &Auth,
+        scopes: &[String],
+    ) -> Result<Arc<Principal>, TokenError> {
         if token.len() > MAX_TOKEN {
             return Err(TokenError::Invalid("is longer than 16 KiB"));
         }
-        let claims = self.0.issuer.under(auth).verify(token).await?;
-        claims.principal_at(SystemTime::now(), &auth.scopes)
+        self.0.issuer.under(auth).verify(token).await?.principal_at(SystemTime::now(), scopes)
     }
 }
 

@@ -24,7 +24,7 @@ pub use model::{Model, ModelApi};
 pub use oauth::OAuth;
 pub use server::{Access, EraChoice, InvalidName, MayRequest, Rate, Server, ServerName};
 pub use settings::{Approvals, Audit, Client, ContextMode, Contexts, Http, Limits, Mode, Via};
-pub use team::{Auth, Store, Telemetry};
+pub use team::{Auth, Console, Store, Telemetry};
 pub use tool::{Bind, Check, Contract, Effect, Lookup, TargetRule, ToolRule};
 
 use crate::targets::Vouch;
@@ -58,6 +58,8 @@ pub struct Config {
     pub clients: BTreeMap<String, Client>,
     /// The issuer whose tokens name callers of the HTTP gateway.
     pub auth: Option<Auth>,
+    /// Who may use the console, and where.
+    pub console: Console,
     /// Where the state is kept.
     pub store: Store,
     /// Spans and metrics.
@@ -89,11 +91,14 @@ impl Config {
         launches.chain(key).chain(self.clients.values().map(|client| &client.token)).chain(team)
     }
 
-    /// The values under `[store]` and `[telemetry]` that may hold a reference, each with its key.
+    /// The values outside `[servers]` and `[clients]` that may hold a reference, each with its key.
     pub fn team_values(&self) -> impl Iterator<Item = (&'static str, &Interpolated)> {
         let headers = self.telemetry.otlp_headers.values().map(|value| ("telemetry.otlp_headers", value));
         let token = self.telemetry.metrics_token.iter().map(|value| ("telemetry.metrics_token", value));
-        self.store.url.iter().map(|value| ("store.url", value)).chain(headers).chain(token)
+        let webhook = self.approvals.webhook.iter().map(|value| ("approvals.webhook", value));
+        let approvers = self.console.approvers.values().map(|value| ("console.approvers", value));
+        let store = self.store.url.iter().map(|value| ("store.url", value));
+        store.chain(headers).chain(token).chain(webhook).chain(approvers)
     }
 
     /// The servers that are in service, in name order.

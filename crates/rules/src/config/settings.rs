@@ -26,6 +26,10 @@ pub struct Approvals {
     pub wait: Duration,
     /// How long a question, or an unused answer, stays valid.
     pub expires: Duration,
+    /// Whether a call that joins the queue raises a desktop notification.
+    pub desktop: bool,
+    /// The URL that is told of a call that joins the queue.
+    pub webhook: Option<Interpolated>,
 }
 
 impl Default for Approvals {
@@ -35,6 +39,8 @@ impl Default for Approvals {
             // Many clients give up on a call at 60 s.
             wait: Duration::from_secs(45),
             expires: Duration::from_secs(15 * MINUTE),
+            desktop: false,
+            webhook: None,
         }
     }
 }

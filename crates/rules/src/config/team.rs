@@ -34,6 +34,19 @@ pub struct Auth {
     pub groups_claim: String,
 }
 
+/// `[console]`: who may use the console of a shared gateway.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Console {
+    /// Each approver's token, by the name that the record keeps.
+    pub approvers: BTreeMap<String, Interpolated>,
+    /// The scope that makes a token from `[auth]` an approver's, and no longer an MCP client's.
+    pub scope: Option<String>,
+    /// A group that such a token must also list.
+    pub group: Option<String>,
+    /// The origin at which browsers reach the console.
+    pub public_url: Option<Url>,
+}
+
 /// `[telemetry]`. By default there is none.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Telemetry {

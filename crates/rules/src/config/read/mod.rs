@@ -22,24 +22,28 @@ use super::{Config, ConfigError, VERSION};
 
 pub(super) fn config(text: &str, path: &Path, home: Option<&Path>) -> Result<Config, ConfigError> {
     let source = Source::new(text, path, home);
-    let (config, warnings) = source.read(VERSION, |root| Config {
-        path: path.to_owned(),
-        digest: source.digest(),
-        mode: root.read("mode", settings::mode).unwrap_or_default(),
-        policy: root.read("policy", Node::file_path),
-        approvals: root.section("approvals", settings::approvals),
-        contexts: root.section("contexts", settings::contexts),
-        audit: root.section("audit", settings::audit),
-        http: root.section("http", settings::http),
-        clients: root.map("clients", settings::client),
-        auth: root.read("auth", |node| node.table(team::auth)),
-        store: root.section("store", team::store),
-        telemetry: root.section("telemetry", team::telemetry),
-        limits: root.section("limits", settings::limits),
-        vouch: root.section("vouch", settings::vouch),
-        model: root.read("model", model::model),
-        servers: root.read("servers", server::servers).unwrap_or_default(),
-        warnings: Vec::new(),
+    let (config, warnings) = source.read(VERSION, |root| {
+        let auth = root.read("auth", |node| node.table(team::auth));
+        Config {
+            path: path.to_owned(),
+            digest: source.digest(),
+            mode: root.read("mode", settings::mode).unwrap_or_default(),
+            policy: root.read("policy", Node::file_path),
+            approvals: root.section("approvals", settings::approvals),
+            contexts: root.section("contexts", settings::contexts),
+            audit: root.section("audit", settings::audit),
+            http: root.section("http", settings::http),
+            clients: root.map("clients", settings::client),
+            console: root.section("console", |table| team::console(table, auth.as_ref())),
+            auth,
+            store: root.section("store", team::store),
+            telemetry: root.section("telemetry", team::telemetry),
+            limits: root.section("limits", settings::limits),
+            vouch: root.section("vouch", settings::vouch),
+            model: root.read("model", model::model),
+            servers: root.read("servers", server::servers).unwrap_or_default(),
+            warnings: Vec::new(),
+        }
     })?;
     Ok(Config { warnings, ..config })
 }

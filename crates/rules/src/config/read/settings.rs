@@ -3,6 +3,7 @@
 use hostward_content::TargetKind;
 
 use super::{Node, Table};
+use crate::config::launch::web_url;
 use crate::config::{
     Approvals, Audit, Client, ContextMode, Contexts, Http, Interpolated, InvalidName, Limits, Mode, Via,
 };
@@ -22,7 +23,18 @@ pub(super) fn mode(node: &Node<'_>) -> Option<Mode> {
 pub(super) fn approvals(table: &Table<'_>) -> Approvals {
     let default = Approvals::default();
     let via = |node: &Node<'_>| node.choice(&[("client", Via::Client), ("queue", Via::Queue)]);
+    let webhook = |node: &Node<'_>| {
+        let url =
+            Some(node.interpolated()?).filter(|url| url.literal().is_none_or(|url| web_url(url).is_some()));
+        node.or_error(
+            url,
+            "not an http or https URL",
+            "write the URL, or \"${secret:NAME}\" if it holds a key",
+        )
+    };
     Approvals {
+        desktop: table.read("desktop", Node::boolean).unwrap_or_default(),
+        webhook: table.read("webhook", webhook),
         via: table.read("via", |node| node.list(via)).unwrap_or(default.via),
         wait: table.read("wait", Node::duration_or_zero).unwrap_or(default.wait),
         expires: table.read("expires", Node::duration).unwrap_or(default.expires),

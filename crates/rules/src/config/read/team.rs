@@ -7,7 +7,7 @@ use url::Url;
 use super::oauth::{is_secure, scope, secure_url};
 use super::{Node, Table, launch, settings};
 use crate::config::launch::web_url;
-use crate::config::{Auth, Store, Telemetry};
+use crate::config::{Auth, Console, InvalidName, Store, Telemetry};
 
 const JWKS_TTL: Duration = Duration::from_secs(5 * 60);
 
@@ -46,6 +46,35 @@ pub(super) fn auth(table: &Table<'_>) -> Option<Auth> {
         scopes,
         groups_claim,
     })
+}
+
+pub(super) fn console(table: &Table<'_>, auth: Option<&Auth>) -> Console {
+    let approver = |node: &Node<'_>| {
+        if let Err(error) = InvalidName::check(node.name) {
+            node.key_error(error, "rename the approver");
+        }
+        Some((node.name.to_owned(), settings::token(node)?))
+    };
+    let own_scope = |node: &Node<'_>| {
+        let scope = scope(node)?;
+        let auth = node.or_error(auth, "needs [auth]", "add that table, or list tokens under `approvers`")?;
+        let own = Some(scope).filter(|scope| !auth.scopes.contains(scope));
+        node.or_error(own, "every MCP client has this scope", "choose one that is not in `auth.scopes`")
+    };
+    let origin = |node: &Node<'_>| {
+        let url = Some(secure_url(node)?).filter(|url| url.path() == "/");
+        node.or_error(url, "the URL has a path", "give the console a host name or a port of its own")
+    };
+    if table.get("scope").is_none() {
+        let fix = "add it: a person's groups are in the tokens of their MCP clients too";
+        table.forbid(&["group"], "needs `scope`", fix);
+    }
+    Console {
+        approvers: table.map("approvers", approver),
+        scope: table.read("scope", own_scope),
+        group: table.read("group", Node::string),
+        public_url: table.read("public_url", origin),
+    }
 }
 
 pub(super) fn telemetry(table: &Table<'_>) -> Telemetry {

@@ -10,15 +10,15 @@ use parking_lot::Mutex;
 use tokio::net::TcpListener;
 use tokio::runtime::{Builder, Runtime};
 
-pub(super) struct Stub {
-    pub(super) url: String,
-    pub(super) requests: Arc<Mutex<Vec<(Parts, Bytes)>>>,
+pub(crate) struct Stub {
+    pub(crate) url: String,
+    pub(crate) requests: Arc<Mutex<Vec<(Parts, Bytes)>>>,
     answer: Arc<Mutex<(StatusCode, String)>>,
     _runtime: Runtime,
 }
 
 impl Stub {
-    pub(super) fn start() -> Self {
+    pub(crate) fn start() -> Self {
         let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
         let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
@@ -32,7 +32,7 @@ impl Stub {
         Self { url, requests, answer, _runtime: runtime }
     }
 
-    pub(super) fn answer(&self, status: u16, body: impl ToString) {
+    pub(crate) fn answer(&self, status: u16, body: impl ToString) {
         *self.answer.lock() = (StatusCode::from_u16(status).unwrap(), body.to_string());
     }
 }

@@ -1,0 +1,97 @@
+//! Held calls, and timed grants.
+
+use askama::Template;
+use axum::Json;
+use axum::response::Redirect;
+use hostward_host::{Answer, Error, units};
+use hostward_rules::decide::Scope;
+use hostward_store::{Approval, Grant};
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::page::{Frame, Page, Problem, show};
+use crate::session::{Posted, Visit};
+
+/// The channel's name in the record.
+const VIA: &str = "console";
+
+#[derive(Template)]
+#[template(path = "approvals.html")]
+struct Approvals {
+    frame: Frame,
+    pending: Vec<Approval>,
+    grants: Vec<Grant>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Answered {
+    id: String,
+    answer: Choice,
+    /// For a grant: the scope's place among the question's, and a length of time.
+    #[serde(default)]
+    scope: String,
+    #[serde(default)]
+    ttl: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Choice {
+    Approve,
+    Grant,
+    Deny,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Revoked {
+    id: String,
+}
+
+pub(super) async fn page(visit: Visit) -> Page {
+    let store = visit.host.store();
+    let (pending, grants) = (store.pending_approvals().await?, store.grants().await?);
+    show(&Approvals { frame: visit.frame("approvals").await?, pending, grants })
+}
+
+/// What the script polls: each held call's id, with the words for its times.
+pub(super) async fn waiting(visit: Visit) -> Result<Json<Value>, Problem> {
+    let pending = visit.host.store().pending_approvals().await?;
+    Ok(Json(pending.iter().map(|held| (held.id.as_str(), times(held))).collect()))
+}
+
+pub(super) async fn answer(Posted(visit, answered): Posted<Answered>) -> Redirect {
+    visit.conclude("approvals", give(&visit, answered).await)
+}
+
+pub(super) async fn revoke(Posted(visit, Revoked { id }): Posted<Revoked>) -> Redirect {
+    let revoked = visit.host.store().revoke(&id).await;
+    visit.conclude("approvals", revoked.map(|_| "The grant has ended.".to_owned()))
+}
+
+async fn give(visit: &Visit, answered: Answered) -> Result<String, Error> {
+    const ONCE: &str = "It runs once: now if its caller still waits, else when it is repeated.";
+    let Approval { id, question, .. } = visit.host.store().approval(&answered.id).await?;
+    let (by, call) = (visit.who.clone(), format!("{} on {}", question.tool, question.server));
+    let (answer, said) = match answered.answer {
+        Choice::Approve => (Answer::Approve { by }, format!("Approved {call}. {ONCE}")),
+        Choice::Deny => (Answer::Deny { by }, format!("Denied {call}. It will not run.")),
+        Choice::Grant => {
+            let stored = answered.scope.parse().ok().and_then(|place: usize| question.scopes.get(place));
+            let scope = stored.and_then(|stored| Scope::deserialize(stored).ok());
+            let scope = scope.ok_or_else(|| Error::Request("choose one of the scopes on offer".into()))?;
+            let ttl = units::parse_span(&answered.ttl).map_err(|why| Error::Request(why.into()))?;
+            let said = format!("Approved {call}, and for {} any call of it {scope}.", answered.ttl);
+            (Answer::Grant { by, scope, ttl }, said)
+        }
+    };
+    visit.host.answer(&id, answer, VIA).await?;
+    Ok(said)
+}
+
+fn times(held: &Approval) -> String {
+    format!("held {}, expires {}", units::relative(held.created), units::relative(held.expires))
+}
+
+fn scope_text(stored: &Value) -> String {
+    Scope::deserialize(stored).map(|scope| scope.to_string()).unwrap_or_default()
+}

@@ -1,0 +1,163 @@
+//! Pins, and reviewing how a server differs from its own.
+//!
+//! A survey is kept in the session that asked for it. Approving names that survey and writes it, without asking the
+//! server again, so what is pinned is what was shown.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use askama::Template;
+use axum::extract::Query;
+use axum::response::{IntoResponse, Redirect};
+use hostward_host::{Error, Host, Install, Survey, units};
+use hostward_rules::ServerName;
+use hostward_rules::config::Server;
+use hostward_rules::pins::{Change, Diff, Mark, PinnedLaunch};
+use hostward_store::{Notice, NoticeKind, Record, Status, call_id, random_id};
+use parking_lot::Mutex;
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::page::{Frame, Page, show};
+use crate::session::{Posted, Visit};
+
+const STALE: &str = "that review is no longer current, so nothing was pinned. Compare the server again";
+
+/// A session's latest survey of each server, with its id.
+#[derive(Default)]
+pub(crate) struct Reviews(Mutex<BTreeMap<ServerName, (String, Arc<Survey>)>>);
+
+/// Where one server stands, as far as is known without starting it.
+pub(crate) struct Standing {
+    name: String,
+    label: &'static str,
+    detail: String,
+    drift: Vec<Notice>,
+    pub(crate) needs_review: bool,
+}
+
+#[derive(Template)]
+#[template(path = "pins.html")]
+struct Pins {
+    frame: Frame,
+    standings: Vec<Standing>,
+}
+
+#[derive(Template)]
+#[template(path = "review.html")]
+struct Review<'a> {
+    frame: Frame,
+    id: &'a str,
+    survey: &'a Survey,
+}
+
+/// A server's name, or a review's id.
+#[derive(Deserialize)]
+pub(super) struct Chosen {
+    id: String,
+}
+
+pub(crate) async fn standings(host: &Host) -> Result<Vec<Standing>, Error> {
+    let (snapshot, mut standings) = (host.snapshot(), Vec::new());
+    for server in snapshot.config.enabled_servers() {
+        let mut drift = host.store().notices(server.name.as_str()).await?;
+        drift.retain(|notice| notice.kind == NoticeKind::Drift);
+        let (label, detail, needs_review) = match snapshot.lock.servers.get(&server.name) {
+            _ if server.dangerous_unpinned => {
+                ("unreviewed", "With dangerous_unpinned, it offers what it likes.".into(), false)
+            }
+            None => ("not pinned", "It offers nothing until you have reviewed it.".into(), true),
+            Some(pin) if pin.launch != PinnedLaunch::from(&server.launch) => (
+                "launch changed",
+                "Its command or URL is not the pinned one, so it offers nothing.".into(),
+                true,
+            ),
+            Some(_) if !drift.is_empty() => ("drifted", "It was seen to differ from its pin.".into(), true),
+            Some(pin) => ("pinned", format!("Tools in its pin: {}.", pin.definitions.tools.len()), false),
+        };
+        standings.push(Standing { name: server.name.to_string(), label, detail, drift, needs_review });
+    }
+    Ok(standings)
+}
+
+pub(super) async fn page(visit: Visit) -> Page {
+    show(&Pins { frame: visit.frame("pins").await?, standings: standings(&visit.host).await? })
+}
+
+pub(super) async fn survey(Posted(visit, Chosen { id: name }): Posted<Chosen>) -> Redirect {
+    match look_at(&visit.host, &name).await {
+        Ok(Some(survey)) => {
+            let id = random_id();
+            let page = format!("review?id={id}");
+            visit.session.reviews.0.lock().insert(survey.server.name.clone(), (id, Arc::new(survey)));
+            Redirect::to(&page)
+        }
+        unchanged => visit.conclude("pins", unchanged.map(|_| format!("{name} is as it was pinned."))),
+    }
+}
+
+pub(super) async fn review(visit: Visit, Query(Chosen { id }): Query<Chosen>) -> Page {
+    match visit.session.reviews.find(&id) {
+        Some(survey) => show(&Review { frame: visit.frame("pins").await?, id: &id, survey: &survey }),
+        None => Ok(visit.conclude("pins", Err(STALE)).into_response()),
+    }
+}
+
+pub(super) async fn approve(Posted(visit, Chosen { id }): Posted<Chosen>) -> Redirect {
+    visit.conclude("pins", pin(&visit, &id).await)
+}
+
+/// `None` if there is nothing to approve.
+async fn look_at(host: &Host, name: &str) -> Result<Option<Survey>, Error> {
+    host.reload().await?;
+    let survey = host.survey(&enabled(host, name)?, Install::Locked, |_| ()).await?;
+    let snapshot = host.snapshot();
+    // Another version of a package is other code, even if it defines the same tools.
+    let is_same_code =
+        snapshot.lock.servers.get(name).is_some_and(|old| old.hints.package == survey.pin.hints.package);
+    if survey.diff.needs_review() || !is_same_code {
+        return Ok(Some(survey));
+    }
+    host.store().clear_notices(name, NoticeKind::Drift).await?;
+    Ok(None)
+}
+
+async fn pin(visit: &Visit, id: &str) -> Result<String, Error> {
+    let (host, stale) = (&visit.host, || Error::Request(STALE.into()));
+    let survey = visit.session.reviews.find(id).ok_or_else(stale)?;
+    let name = &survey.server.name;
+    visit.session.reviews.0.lock().remove(name);
+    // A diff shows only what differs, so it stands for the whole pin only beside the pin that it was made from.
+    host.reload().await?;
+    let now = Diff::between(host.snapshot().lock.servers.get(name), &survey.pin);
+    if json!(now) != json!(survey.diff)
+        || PinnedLaunch::from(&enabled(host, name.as_str())?.launch) != survey.pin.launch
+    {
+        return Err(stale());
+    }
+    host.pin(&survey).await?;
+    // Without a server, the record is not counted as one of that server's calls.
+    let record = Record {
+        call: call_id(),
+        principal: visit.who.clone(),
+        caller: "console".into(),
+        method: "hostward/pin".into(),
+        name: format!("pin of {name}"),
+        status: Status::Ok,
+        ..Record::default()
+    };
+    host.store().record(record).await?;
+    host.reload().await?;
+    Ok(format!("Pinned {name} as shown."))
+}
+
+fn enabled(host: &Host, name: &str) -> Result<Arc<Server>, Error> {
+    let server = host.snapshot().config.servers.get(name).filter(|server| server.enabled).cloned();
+    server.ok_or_else(|| Error::Request(format!("the config has no enabled server \"{name}\"")))
+}
+
+impl Reviews {
+    fn find(&self, id: &str) -> Option<Arc<Survey>> {
+        self.0.lock().values().find(|(known, _)| known == id).map(|(_, survey)| survey.clone())
+    }
+}

@@ -1,0 +1,43 @@
+//! `hostward console`.
+
+use std::net::SocketAddr;
+
+use hostward_console::Console;
+use hostward_host::{Host, Options};
+use tokio::net::TcpListener;
+
+use super::serve::{Stops, address};
+use crate::failure::{Failure, Result};
+use crate::globals::Globals;
+use crate::terminal::person::user;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The address to listen on; port 0 takes a free one
+    #[arg(long, value_name = "ADDR", value_parser = address, default_value = "127.0.0.1:0")]
+    http: SocketAddr,
+}
+
+impl Args {
+    pub(crate) async fn run(self, globals: &Globals) -> Result {
+        let mut options = Options::new(globals.files()?);
+        // The console calls no tool, and a policy may name tools that only a pin approved here will bring.
+        options.skip_policy = true;
+        let stops = Stops::listen().map_err(Failure::failed)?;
+        let host = Host::open(options)?;
+        host.watch();
+        let served = tokio::select! {
+            served = self.serve(&host) => served,
+            () = stops.reach(1) => Ok(()),
+        };
+        served.and(host.shutdown().await.map_err(Failure::from))
+    }
+
+    async fn serve(&self, host: &Host) -> Result {
+        let console = Console::new(host.clone(), self.http, user()).map_err(Failure::usage)?;
+        let cannot = |error| Failure::failed(format!("cannot listen on {}: {error}", self.http));
+        let listener = TcpListener::bind(self.http).await.map_err(cannot)?;
+        note!("{}", console.invitation(listener.local_addr().map_err(cannot)?));
+        console.serve(listener).await.map_err(cannot)
+    }
+}
