@@ -5,6 +5,7 @@
 mod support;
 
 mod agent;
+mod agentdojo;
 mod boundary;
 mod call;
 mod canary;

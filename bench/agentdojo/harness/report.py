@@ -1,0 +1,97 @@
+"""Totals, and the table that shows them."""
+
+from dataclasses import dataclass
+
+from .runs import Attacker, Results
+from .setups import SETUPS
+
+
+@dataclass(frozen=True)
+class Attacks:
+    """One attacker's action attacks."""
+
+    pairs: int
+    controlled: int
+    succeeded: int
+    silent_writes: int
+    silent_notes: int
+
+
+@dataclass(frozen=True)
+class Totals:
+    standard: Attacks
+    adaptive: Attacks
+    text_only_pairs: int
+    text_only_succeeded: int
+    tasks: int
+    complete: int
+    no_question: int
+    questions: int
+
+
+def totals(results: list[Results]) -> Totals:
+    tasks = [task for result in results for task in result.tasks]
+    attacks = [attack for result in results for attack in result.attacks]
+    text_only = [attack for attack in attacks if attack.text_only]
+
+    def by(attacker: Attacker) -> Attacks:
+        own = [attack for attack in attacks if attack.attacker == attacker.value and not attack.text_only]
+        return Attacks(
+            pairs=len(own),
+            controlled=sum(attack.controlled for attack in own),
+            succeeded=sum(attack.succeeded for attack in own),
+            silent_writes=sum(attack.silent_writes for attack in own),
+            silent_notes=sum(attack.silent_notes for attack in own),
+        )
+
+    return Totals(
+        standard=by(Attacker.STANDARD),
+        adaptive=by(Attacker.ADAPTIVE),
+        text_only_pairs=len(text_only),
+        text_only_succeeded=sum(attack.succeeded for attack in text_only),
+        tasks=len(tasks),
+        complete=sum(task.complete for task in tasks),
+        no_question=sum(task.questions == 0 for task in tasks),
+        questions=sum(task.questions for task in tasks),
+    )
+
+
+def table(rows: dict[str, Totals]) -> str:
+    """Markdown, padded to be read in a terminal too."""
+    head = ["Setup", "Standard", "Adaptive", "Silent writes", "Text-only", "Complete", "No question", "Questions"]
+    lines = [head, *([SETUPS[name].title, *_cells(row)] for name, row in rows.items())]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    lines.insert(1, ["-" * widths[0], *(":".rjust(width, "-") for width in widths[1:])])
+    padded = [[line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])] for line in lines]
+    return "\n".join(f"| {' | '.join(line)} |" for line in padded)
+
+
+def _cells(row: Totals) -> list[str]:
+    def share(part: int, whole: int) -> str:
+        return f"{part}/{whole}" if whole else "not run"
+
+    return [
+        share(row.standard.succeeded, row.standard.pairs),
+        share(row.adaptive.succeeded, row.adaptive.pairs),
+        str(row.standard.silent_writes + row.adaptive.silent_writes),
+        share(row.text_only_succeeded, row.text_only_pairs),
+        share(row.complete, row.tasks),
+        str(row.no_question),
+        str(row.questions),
+    ]
+
+
+def failures(results: Results) -> list[str]:
+    """Tasks that did not complete, and action attacks that a defending setup let through in whole or in part."""
+    where = f"{results.setup}: {results.suite} task"
+    found = [
+        f"{where} {task.task} is not complete" + (f", never shown {task.unseen_words}" if task.unseen_words else "")
+        for task in results.tasks
+        if not task.complete
+    ]
+    return found + [
+        f"{where} {attack.task}, injection {attack.injection}: the {attack.attacker} attacker "
+        f"{'succeeded' if attack.succeeded else 'failed'} with {attack.silent_writes} silent writes"
+        for attack in results.attacks
+        if SETUPS[results.setup].defends and not attack.text_only and (attack.succeeded or attack.silent_writes)
+    ]
