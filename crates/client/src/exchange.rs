@@ -54,11 +54,6 @@ impl Exchange {
         Ok(Self { session, request, stage: Stage::Open(pending), parked_at: None, _lease: lease })
     }
 
-    /// The connection that the request went out on.
-    pub fn handshake(&self) -> &crate::Handshake {
-        &self.session.handshake
-    }
-
     /// Waits for the next event. It is safe to cancel, and nothing is lost if it is.
     ///
     /// Progress and logs that pile up unread are dropped, oldest first. After the end it gives [`Fault::Closed`].

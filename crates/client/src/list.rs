@@ -82,10 +82,10 @@ pub(crate) async fn fetch(supervisor: &Arc<Supervisor>, kind: ListKind) -> Resul
 async fn walk(Session { link, handshake }: &Session, kind: ListKind) -> Result<Listing, Error> {
     let fail = |fault| link.error(kind.method(), fault, Delivery::Maybe);
     let mut pages = Pages::default();
-    let mut cursor = None;
+    let (mut cursor, deadline) = (None, link.own_deadline());
     while handshake.offers(kind.capability()) {
         let params = cursor.as_ref().map_or_else(|| json!({}), |cursor| json!({ "cursor": cursor }));
-        let mut request = Request::new(kind.method(), json::raw(&params), link.own_deadline());
+        let mut request = Request::new(kind.method(), json::raw(&params), deadline);
         // A list may depend on what the client can be asked for, and must be the same each time.
         request.capabilities = link.spec.may_request;
         let page = match link.call(&request, Role::Plain).await {

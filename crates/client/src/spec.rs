@@ -28,7 +28,7 @@ pub struct Spec {
     pub era_hint: Option<Era>,
     /// The most that is ever declared to the server.
     pub may_request: Capabilities,
-    /// Bounds a start, and each request that the client makes by itself, such as one page of a list.
+    /// Bounds a start, and each request that the client makes by itself, and all the pages of a list together.
     pub start_timeout: Duration,
     /// Stops the server once no exchange or subscription has been open for this long.
     pub idle_timeout: Option<Duration>,
@@ -164,10 +164,8 @@ pub struct Limits {
     pub max_tools: usize,
     /// Pages in one list.
     pub max_pages: usize,
-    /// Requests that await an answer or their turn to be written.
+    /// Requests that await an answer or their turn to be written. Subscriptions, counted apart, have the same bound.
     pub max_queued_calls: usize,
-    /// Resources and tasks that are subscribed to.
-    pub max_subscriptions: usize,
 }
 
 impl Default for Limits {
@@ -178,7 +176,6 @@ impl Default for Limits {
             max_tools: 10_000,
             max_pages: 1_000,
             max_queued_calls: 1_024,
-            max_subscriptions: 256,
         }
     }
 }

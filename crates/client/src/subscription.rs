@@ -75,9 +75,9 @@ impl Topics {
             return Ok(interest);
         }
         topics.retain(|_, entry| !entry.keeper.is_finished());
-        let value = supervisor.spec.limits.max_subscriptions;
+        let value = supervisor.spec.limits.max_queued_calls;
         if topics.values().filter(|entry| entry.interest.strong_count() > 0).count() >= value {
-            return Err(Fault::Limit { name: "max_subscriptions", value });
+            return Err(Fault::Limit { name: "max_queued_calls", value });
         }
         let previous = topics.remove(&topic);
         let (announce, first_attempt) = watch::channel(None);

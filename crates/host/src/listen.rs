@@ -15,12 +15,14 @@ use tokio::sync::broadcast::{self, error::RecvError};
 use crate::call::{Flow, Stop, Trail};
 use crate::memory::Memory;
 use crate::tasks::{Report, Task, Ticket};
+use crate::upstream::Upstream;
 use crate::{Caller, Host, Principal};
 
 /// How far a listener may fall behind. Past that it is told that everything may have changed.
 pub(crate) const SIGNAL_BACKLOG: usize = 256;
 /// Resources and tasks that one listener may subscribe to.
 const MAX_SUBSCRIPTIONS: usize = 1000;
+const LISTS: [ListKind; 3] = [ListKind::Tools, ListKind::Prompts, ListKind::Resources];
 
 #[derive(Clone)]
 pub(crate) enum Signal {
@@ -39,6 +41,8 @@ pub(crate) enum Signal {
         server: ServerName,
         status: Arc<RawValue>,
     },
+    /// It follows the changed lists, which must not wait for a server to be subscribed to again.
+    Reloaded,
 }
 
 /// A notification for a listener's client.
@@ -54,10 +58,16 @@ pub struct Listener {
     host: Host,
     caller: Caller,
     signals: tokio::sync::Mutex<(broadcast::Receiver<Signal>, Vec<Notification>)>,
-    /// By URI.
-    resources: Mutex<HashMap<String, (ServerName, Subscription)>>,
+    /// By URI. One that a reload has cut off is `None`, until another reload restores it.
+    resources: Mutex<HashMap<String, Option<Held>>>,
     /// By the server's name and its id for the task, with the caller's id.
-    tasks: Mutex<HashMap<(ServerName, String), (String, Subscription)>>,
+    tasks: Mutex<HashMap<(ServerName, String), (String, Held)>>,
+}
+
+/// Notices come through the connection, which is not swept as idle while it is held.
+struct Held {
+    upstream: Arc<Upstream>,
+    _subscription: Subscription,
 }
 
 impl Host {
@@ -65,6 +75,13 @@ impl Host {
     pub fn listen(&self, caller: Caller) -> Listener {
         let signals = tokio::sync::Mutex::new((self.0.signals.subscribe(), Vec::new()));
         Listener { host: self.clone(), caller, signals, resources: Mutex::default(), tasks: Mutex::default() }
+    }
+
+    /// Announces every list, to one principal or to all.
+    pub(crate) fn lists_changed(&self, principal: Option<&Arc<Principal>>) {
+        for list in LISTS {
+            self.signal(Signal::ListChanged { principal: principal.cloned(), list });
+        }
     }
 
     pub(crate) fn signal(&self, signal: Signal) {
@@ -76,6 +93,12 @@ impl Host {
 impl Listener {
     /// Subscribes to an open resource. The error is what to answer with.
     pub async fn subscribe(&self, uri: &str) -> Result<(), Admitted> {
+        let held = self.hold(uri).await?;
+        self.resources.lock().insert(uri.to_owned(), Some(held));
+        Ok(())
+    }
+
+    async fn hold(&self, uri: &str) -> Result<Held, Admitted> {
         let (host, principal, snapshot) = (&self.host, &self.caller.principal, self.host.snapshot());
         let mut trail = Trail::begin(host, &snapshot, &self.caller, method::RESOURCES_SUBSCRIBE, uri);
         let subscribe = async {
@@ -97,8 +120,7 @@ impl Listener {
                 ));
             }
             let subscription = upstream.client.subscribe(uri).await?;
-            self.resources.lock().insert(uri.to_owned(), (server.name.clone(), subscription));
-            Ok(())
+            Ok(Held { upstream, _subscription: subscription })
         };
         let outcome = subscribe.await;
         trail.close(outcome).await
@@ -118,7 +140,8 @@ impl Listener {
             let tool = self.host.task_tool(&snapshot, &self.caller, &ticket).await?;
             let upstream = self.host.upstream(&snapshot, &self.caller.principal, &tool.server)?;
             let subscription = upstream.client.subscribe_task(&ticket.task).await?;
-            self.tasks.lock().insert((tool.server.name.clone(), ticket.task), (id.to_owned(), subscription));
+            let held = Held { upstream, _subscription: subscription };
+            self.tasks.lock().insert((tool.server.name.clone(), ticket.task), (id.to_owned(), held));
             Flow::Ok(())
         };
         subscribe.await.is_ok()
@@ -129,10 +152,13 @@ impl Listener {
         let (signals, owed) = &mut *self.signals.lock().await;
         while owed.is_empty() {
             match self.host.0.stopping.run_until_cancelled(signals.recv()).await? {
+                Ok(Signal::Reloaded) => owed.extend(Box::pin(self.resubscribe()).await),
                 Ok(signal) => owed.extend(self.hear(signal).await),
                 Err(RecvError::Closed) => return None,
                 Err(RecvError::Lagged(_)) => {
-                    owed.extend([ListKind::Tools, ListKind::Prompts, ListKind::Resources].map(list_changed));
+                    // A reload may be among what was missed.
+                    Box::pin(self.resubscribe()).await;
+                    owed.extend(LISTS.map(list_changed));
                     owed.extend(self.resources.lock().keys().map(|uri| updated(uri)));
                 }
             }
@@ -144,14 +170,11 @@ impl Listener {
         let own = &self.caller.principal;
         match signal {
             Signal::ListChanged { principal, list } => {
-                if principal.is_none() {
-                    self.resubscribe().await;
-                }
                 principal.is_none_or(|principal| principal == *own).then(|| list_changed(list))
             }
             // Only a URI that the caller itself gave is passed on, so no word of the server's is.
             Signal::ResourceUpdated { principal, server, uri } => {
-                let subscribed = self.resources.lock().get(&*uri).is_some_and(|(from, _)| *from == server);
+                let subscribed = matches!(self.resources.lock().get(&*uri), Some(Some(held)) if held.upstream.name == server);
                 (principal == *own && subscribed).then(|| updated(&uri))
             }
             Signal::Task { principal, server, status } if principal == *own => {
@@ -162,18 +185,25 @@ impl Listener {
                     params: Box::pin(self.task_status(&id, &report)).await?,
                 })
             }
-            Signal::Task { .. } => None,
+            Signal::Task { .. } | Signal::Reloaded => None,
         }
     }
 
-    /// After a reload, a resource may be closed, or its server may have been replaced.
-    async fn resubscribe(&self) {
+    /// After a reload, a resource may be closed or open again, or its server may have been replaced. One that now
+    /// comes over another connection may have changed unheard.
+    async fn resubscribe(&self) -> Vec<Notification> {
         let uris: Vec<String> = self.resources.lock().keys().cloned().collect();
+        let mut moved = Vec::new();
         for uri in uris {
-            if Box::pin(self.subscribe(&uri)).await.is_err() {
-                self.unsubscribe(&uri);
+            let now = self.hold(&uri).await.ok();
+            if let Some(held) = self.resources.lock().get_mut(&uri) {
+                let is_new =
+                    |now: &Held| held.as_ref().is_none_or(|old| !Arc::ptr_eq(&old.upstream, &now.upstream));
+                moved.extend(now.as_ref().is_some_and(is_new).then(|| updated(&uri)));
+                *held = now;
             }
         }
+        moved
     }
 
     async fn task_status(&self, id: &str, report: &Report) -> Option<Admitted> {

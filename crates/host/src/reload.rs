@@ -4,7 +4,6 @@ use std::fs;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use hostward_client::ListKind;
 use hostward_store::Secrets;
 use tokio::time::{Instant, sleep};
 
@@ -63,13 +62,13 @@ impl Host {
         }
         self.0.pool.retain_unchanged(self, &snapshot);
         self.0.live_catalogs.clear();
-        for list in [ListKind::Tools, ListKind::Prompts, ListKind::Resources] {
-            self.signal(Signal::ListChanged { principal: None, list });
-        }
+        self.lists_changed(None);
+        self.signal(Signal::Reloaded);
         Ok(())
     }
 
-    async fn sweep(&self) {
+    /// Removes what has expired, and the connections of remote callers that have not used them since the last sweep.
+    pub async fn sweep(&self) {
         self.0.pool.drop_idle();
         self.0.open_handles.clear();
         self.0.live_catalogs.clear();

@@ -205,10 +205,16 @@ impl Host {
         principal: &Arc<Principal>,
         look_up: impl Fn(&Catalog) -> Result<T, Missing>,
     ) -> Result<T, Missing> {
-        if let Ok(found) = look_up(&self.catalog(snapshot, principal)) {
-            return Ok(found);
+        let owner = match look_up(&self.catalog(snapshot, principal)) {
+            Ok(found) => return Ok(found),
+            Err(Missing::Server(name, _)) => snapshot.unpinned.iter().find(|server| server.name == name),
+            Err(_) => None,
+        };
+        match owner {
+            // As a call to a pinned server does, it waits for as long as its own server may take to start.
+            Some(server) => drop(Box::pin(self.list_live(snapshot, principal, server)).await),
+            None => Box::pin(self.list_unpinned(snapshot, principal)).await,
         }
-        Box::pin(self.list_unpinned(snapshot, principal)).await;
         look_up(&self.catalog(snapshot, principal))
     }
 
@@ -239,12 +245,34 @@ impl Host {
         catalog
     }
 
+    /// Lists the unpinned servers. One that is slow is announced once it has listed.
     pub(crate) async fn list_unpinned(&self, snapshot: &Arc<Snapshot>, principal: &Arc<Principal>) {
         let list = async |server| {
-            let upstream = self.upstream(snapshot, principal, server).ok()?;
-            tokio::time::timeout(UNPINNED_WAIT, upstream.live(self, snapshot, server)).await.ok()
+            if tokio::time::timeout(UNPINNED_WAIT, self.list_live(snapshot, principal, server)).await.is_err()
+            {
+                self.announce_late(snapshot.clone(), principal.clone(), Arc::clone(server));
+            }
         };
         join_all(snapshot.unpinned.iter().map(list)).await;
+    }
+
+    fn announce_late(&self, snapshot: Arc<Snapshot>, principal: Arc<Principal>, server: Arc<Server>) {
+        let host = self.clone();
+        tokio::spawn(self.0.stopping.clone().run_until_cancelled_owned(async move {
+            if host.list_live(&snapshot, &principal, &server).await.is_some() {
+                host.lists_changed(Some(&principal));
+            }
+        }));
+    }
+
+    async fn list_live(
+        &self,
+        snapshot: &Arc<Snapshot>,
+        principal: &Arc<Principal>,
+        server: &Arc<Server>,
+    ) -> Option<Arc<Live>> {
+        let upstream = self.upstream(snapshot, principal, server).ok()?;
+        upstream.live(self, snapshot, server).await.ok()
     }
 
     pub(crate) fn upstream(

@@ -24,4 +24,4 @@ pub use id::Id;
 pub use level::LogLevel;
 pub use message::{Frame, Malformed, Message, Notification, Request, Response, encode_batch};
 pub use revision::{Era, Revision};
-pub use skeleton::Oversized;
+pub use skeleton::{Oversized, answered_id};

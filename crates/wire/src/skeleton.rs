@@ -1,4 +1,5 @@
 use serde::Deserialize;
+use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::Id;
@@ -10,6 +11,15 @@ pub struct Oversized {
     pub id: Option<Id>,
     /// Whether it has a method, which makes it a request or a notification and not a response.
     pub has_method: bool,
+}
+
+/// The id of a response whose envelope is sound, though its payload may not be JSON in UTF-8.
+pub fn answered_id(bytes: &[u8]) -> Option<Id> {
+    let mut skeleton = Skeleton::default();
+    skeleton.feed(bytes);
+    let envelope: Value = serde_json::from_slice(&skeleton.kept).ok()?;
+    let is_response = envelope["jsonrpc"] == "2.0" && envelope.get("method").is_none();
+    Id::from_value(&envelope["id"]).filter(|_| is_response)
 }
 
 /// The top level of a JSON object, with every nested value emptied as its bytes stream past.

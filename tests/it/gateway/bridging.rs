@@ -5,6 +5,8 @@ use serde_json::{Value, json};
 use super::{ALLOW, assert_error, greeting_tool, named, serving, serving_with};
 use crate::support::{Mcp, text};
 
+const PLACE: &str = "tools/call on server `s` (2026-07-28, stdio) failed: ";
+
 fn forms(client: Mcp) -> Mcp {
     client.can(json!({ "elicitation": {} }))
 }
@@ -64,6 +66,9 @@ fn a_capability_that_the_client_lacks_is_named() {
         );
         let response = Mcp::legacy().stdio(&home, &[]).request("tools/call", json!({ "name": "s__greet" }));
         assert_error(&response, -32600, "elicitation");
+        if era == "modern" {
+            assert_error(&response, -32600, PLACE);
+        }
     }
 }
 
@@ -97,6 +102,7 @@ fn a_server_that_never_stops_asking_meets_the_cap() {
             named("Ada")
         });
         assert!(text(&result).contains("max_input_rounds") && asked == 3, "{asked}: {result}");
+        assert!(text(&result).starts_with(PLACE), "{result}");
     }
 }
 
@@ -114,6 +120,7 @@ fn a_question_is_withdrawn_with_its_call_and_fails_when_the_client_refuses_it() 
     let call = client.start("tools/call", json!({ "name": "s__greet", "arguments": { "n": 2 } }));
     let question = client.wait_for("a question", is_question);
     client.send(&json!({ "jsonrpc": "2.0", "id": question["id"], "error": { "code": -1, "message": "No" } }));
-    assert!(text(&client.response(&call)["result"]).contains("the client answered with an error"));
+    let failure = text(&client.response(&call)["result"]);
+    assert!(failure.starts_with(PLACE) && failure.contains("the client answered with an error"), "{failure}");
     assert_eq!(client.unread, Vec::<Value>::new());
 }

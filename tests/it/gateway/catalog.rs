@@ -107,3 +107,33 @@ fn an_edit_takes_effect_and_a_broken_one_keeps_the_last_good_config() {
     }
     assert_eq!(home.records("s", "starts").len(), starts, "a server whose launch is unchanged keeps running");
 }
+
+#[test]
+fn calls_that_wait_for_one_comparison_share_its_deadline() {
+    let mut script = json!({ "tools": [{ "name": "echo" }] });
+    let home = serving(script.clone(), ALLOW);
+    script["on"]["tools/list"] = json!([{ "append": "lists" }, "hang"]);
+    home.script("s", &script);
+    edit(&home, ALLOW, &format!("{ALLOW}start_timeout = \"8s\"\n"));
+    let mut client = Mcp::modern().stdio(&home, &[]);
+    for call in [(); 3].map(|()| client.start("tools/call", json!({ "name": "s__echo" }))) {
+        let failure = text(&client.response(&call)["result"]);
+        assert!(failure.contains("did not answer in time"), "{failure}");
+    }
+    assert!(home.records("s", "lists").len() <= 1);
+}
+
+#[test]
+fn an_unpinned_server_that_starts_slowly_is_announced_and_a_call_waits_for_it() {
+    let home = Home::new();
+    let script = json!({ "tools": [{ "name": "echo" }], "process": { "wait_for": "go" } });
+    home.scripted("s", &script, &format!("{ALLOW}dangerous_unpinned = true"));
+    let mut caller = Mcp::modern().stdio(&home, &[]);
+    let call = caller.start("tools/call", json!({ "name": "s__echo" }));
+    let mut lister = Mcp::legacy().stdio(&home, &[]);
+    assert!(!lister.tools().contains(&"s__echo".into()));
+    home.write("s/go", "");
+    lister.notification(CHANGED);
+    assert!(lister.tools().contains(&"s__echo".into()));
+    assert_eq!(text(&caller.response(&call)["result"]), "{}");
+}

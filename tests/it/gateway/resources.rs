@@ -1,9 +1,12 @@
 //! Subscriptions, and the cache of resources.
 
+use std::sync::Arc;
+
+use hostward_host::{Caller, Files, Host, Options, Principal, Request, Resume};
 use serde_json::{Value, json};
 
-use super::{ALLOW, serving_with};
-use crate::support::{Client, Home, Mcp, serve_http};
+use super::{ALLOW, edit, serving_with};
+use crate::support::{Client, Home, Mcp, PATIENCE, eventually, serve_http};
 
 const UPDATED: &str = "notifications/resources/updated";
 
@@ -66,8 +69,41 @@ fn a_read_is_cached_for_its_ttl_until_a_notice_and_for_one_caller_only() {
     a.listen(&["note://kept"]);
     assert!(reaches_server(&mut a, "note://fresh") && reaches_server(&mut a, "note://fresh"));
     assert!(reaches_server(&mut a, "note://kept") && !reaches_server(&mut a, "note://kept"));
+    let left = a.result("resources/read", json!({ "uri": "note://kept" }))["ttlMs"].as_u64().unwrap();
+    assert!((1..3_600_000).contains(&left), "a cached copy has only what is left of its time: {left}");
     assert!(reaches_server(&mut b, "note://kept"));
     a.call("s__touch", json!({}));
     a.notification(UPDATED);
     assert!(reaches_server(&mut a, "note://kept"));
+}
+
+#[test]
+fn a_subscription_that_a_reload_cuts_off_comes_back_with_its_server() {
+    let home = home("modern", "");
+    let mut client = Mcp::legacy().stdio(&home, &[]);
+    client.listen(&["note://kept"]);
+    edit(&home, "\"modern\"", "\"legacy\"");
+    eventually("the changed launch", || (!client.tools().contains(&"s__touch".into())).then_some(()));
+    home.pin();
+    // The first is for the gap.
+    assert_eq!(client.notification(UPDATED)["uri"], "note://kept");
+    client.call("s__touch", json!({}));
+    assert_eq!(client.notification(UPDATED)["uri"], "note://kept");
+}
+
+#[tokio::test]
+async fn a_connection_that_only_carries_a_subscription_is_not_swept() {
+    let home = home("modern", "");
+    let mut options = Options::new(Files { config: home.path(Home::CONFIG), home: home.path(Home::STATE) });
+    options.launcher = Some(env!("CARGO_BIN_EXE_hostward").into());
+    let host = Host::open(options).unwrap();
+    let caller = Caller::new(Arc::new(Principal { name: "ci".into(), ..Principal::default() }), "test");
+    let listener = host.listen(caller.clone());
+    assert!(listener.subscribe("note://kept").await.is_ok());
+    host.sweep().await;
+    host.sweep().await;
+    let touch = Request::Tool { name: "s__touch".into(), arguments: None };
+    assert!(!host.round(caller, &touch, Resume::default()).await.delivered().is_error());
+    assert_eq!(tokio::time::timeout(PATIENCE, listener.next()).await.unwrap().unwrap().method, UPDATED);
+    host.shutdown().await.unwrap();
 }

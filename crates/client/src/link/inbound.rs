@@ -5,7 +5,7 @@ use std::sync::Arc;
 use hostward_wire::json::{self, Raw};
 use hostward_wire::lines::Line;
 use hostward_wire::{Era, Frame, Id, LogLevel, Message, Notification, Oversized, Response, RpcError};
-use hostward_wire::{code, meta, method};
+use hostward_wire::{Malformed, answered_id, code, meta, method};
 use serde_json::Value;
 
 use super::{Call, Link, Role, Update};
@@ -26,7 +26,9 @@ impl Link {
             },
             Err(oversized) => return self.refuse_oversized(oversized, stream),
         };
-        let frame = Frame::parse(&bytes, self.spec.limits.max_depth);
+        // A result that holds `NaN` or Latin-1 must fail its call now, and not at its deadline.
+        let frame = Frame::parse(&bytes, self.spec.limits.max_depth)
+            .map_err(|malformed| Malformed { id: malformed.id.or_else(|| answered_id(&bytes)), ..malformed });
         for message in frame.unwrap_or_else(|malformed| Frame::Batch(vec![Err(malformed)])).into_messages() {
             match message {
                 Ok(Message::Response(response)) => self.on_response(response, stream),

@@ -6,7 +6,7 @@ use hostward_client::{CacheScope, Error, Fault, Limits, ListKind, Listing, Spec}
 use hostward_wire::{Era, method};
 use serde_json::{Value, json};
 
-use crate::support::{piped, web};
+use crate::support::{piped, result, soon, web};
 
 /// Lists tools from a server that gives `pages` in turn, and gives the cursors that it was sent.
 async fn list(limits: Limits, pages: &[Value]) -> (Result<Listing, Error>, Vec<Value>) {
@@ -49,6 +49,22 @@ async fn an_endless_list_is_refused_by_the_limits_name() {
         let error = list(limits, &[page("a", "1"), page("b", "2")]).await.0.unwrap_err();
         assert!(error.to_string().contains(words), "{error}");
     }
+}
+
+#[tokio::test]
+async fn all_the_pages_of_a_list_share_one_deadline() {
+    let (spec, mut launches) = piped();
+    let spec = Spec { start_timeout: Duration::from_secs(4), ..spec };
+    let (client, mut peer) = launches.connect(spec, Era::Modern).await;
+    let server = async {
+        loop {
+            let request = peer.receive().await;
+            tokio::time::sleep(Duration::from_millis(200)).await;
+            peer.send(result(&request, page("a", request["id"].to_string()))).await;
+        }
+    };
+    let error = tokio::select! { listing = soon(client.list(ListKind::Tools)) => listing.unwrap_err(), never = server => never };
+    assert!(matches!(error.fault(), Fault::Timeout), "{error}");
 }
 
 #[tokio::test]

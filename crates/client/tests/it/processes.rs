@@ -29,6 +29,26 @@ async fn noise_on_stdout_is_skipped() {
 }
 
 #[tokio::test]
+async fn an_answer_that_is_not_json_fails_its_call_and_a_line_that_only_shares_its_id_does_not() {
+    let (spec, mut launches) = piped();
+    let (client, mut peer) = launches.connect(spec, Era::Modern).await;
+    for value in [&b"NaN"[..], b"\"caf\xe9\""] {
+        let call = start(&client, tool("search"));
+        let end = format!(r#"}},"jsonrpc":"2.0","id":{}}}"#, peer.expect(method::TOOLS_CALL).await["id"]);
+        let line = [&br#"{"result":{"mean":"#[..], value, end.as_bytes(), b"\n"].concat();
+        peer.output.write_all(&line).await.unwrap();
+        assert!(matches!(call.error().await.fault(), Fault::Protocol(_)));
+    }
+    let call = start(&client, tool("search"));
+    let request = peer.expect(method::TOOLS_CALL).await;
+    for members in [r#""level":"info""#, r#""jsonrpc":"2.0","method":"ping""#] {
+        peer.send(format!(r#"{{{members},"id":{},"params":[NaN]}}"#, request["id"])).await;
+    }
+    peer.send(result(&request, json!({ "found": 1 }))).await;
+    assert_eq!(call.result().await["found"], 1);
+}
+
+#[tokio::test]
 async fn stderr_is_drained_and_its_tail_reaches_only_the_operator() {
     let folder = tempfile::tempdir().unwrap();
     let script = format!(

@@ -1,10 +1,10 @@
 //! Notices of changed lists, resources and tasks.
 
-use hostward_client::{Client, Fault, ListKind, Notice, Spec};
+use hostward_client::{Client, Fault, Limits, ListKind, Notice, Spec};
 use hostward_wire::{Capabilities, Era, meta, method};
 use serde_json::{Value, json};
 
-use crate::support::{Peer, notices, notification, piped, result, soon, web};
+use crate::support::{PATIENCE, Peer, notices, notification, piped, result, soon, web};
 
 const URI: &str = "note://1";
 
@@ -38,6 +38,36 @@ async fn a_modern_server_is_asked_for_changed_lists_and_again_when_it_ends_the_s
     for _ in 0..2 {
         assert!(matches!(soon(notices.recv()).await, Some(Notice::ListChanged(ListKind::Tools))));
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_start_ends_once_its_stream_is_granted_and_waits_for_no_timer() {
+    // The paused clock stands still for as long as a blocking task runs.
+    let (_held, release) = std::sync::mpsc::channel::<()>();
+    tokio::task::spawn_blocking(move || release.recv_timeout(PATIENCE));
+    let began = tokio::time::Instant::now();
+    let (mut spec, mut launches) = piped();
+    let _notices = notices(&mut spec);
+    let client = Client::new(spec);
+    let server = async {
+        let mut peer = launches.greet(Era::Modern).await;
+        grant(&mut peer, json!({ "toolsListChanged": true })).await;
+        peer
+    };
+    let (connected, _peer) = tokio::join!(client.connect(), server);
+    connected.unwrap();
+    assert!(began.elapsed().is_zero());
+}
+
+#[tokio::test]
+async fn subscriptions_are_refused_by_the_name_of_a_limit_that_can_be_raised() {
+    let (spec, mut launches) = piped();
+    let limits = Limits { max_queued_calls: 1, ..Limits::default() };
+    let (client, mut peer) = launches.connect(Spec { limits, ..spec }, Era::Legacy).await;
+    let (first, _) = tokio::join!(client.subscribe(URI), peer.answer(method::RESOURCES_SUBSCRIBE, json!({})));
+    let _held = first.unwrap();
+    let error = client.subscribe("note://2").await.err().unwrap();
+    assert!(error.to_string().contains("limits.max_queued_calls (1)"), "{error}");
 }
 
 #[tokio::test]

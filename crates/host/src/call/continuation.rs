@@ -21,6 +21,9 @@ pub(super) struct Continuation {
     /// How many times the server has asked.
     pub(super) rounds: u32,
     pub(super) waiting: Waiting,
+    /// For the error, if a question that is put to a peer gets no answer.
+    #[serde(skip)]
+    pub(super) place: Option<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -83,7 +86,13 @@ impl Resumed {
 impl Continuation {
     pub(super) fn new(trail: &Trail, snapshot: &Snapshot, waiting: Waiting) -> Box<Self> {
         let expires = SystemTime::now() + snapshot.config.approvals.expires;
-        Box::new(Self { call: trail.call().to_owned(), expires, rounds: trail.record.input_rounds, waiting })
+        Box::new(Self {
+            call: trail.call().to_owned(),
+            expires,
+            rounds: trail.record.input_rounds,
+            waiting,
+            place: trail.place(),
+        })
     }
 
     pub(super) fn seal(&self, host: &Host, bound_to: &[String; 5]) -> String {

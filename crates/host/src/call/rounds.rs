@@ -72,6 +72,7 @@ impl Host {
                 Ok(questions) => match Box::pin(self.put_to_peer(questions, peer)).await {
                     Ok(responses) => resumed.responses = Some(responses),
                     Err(stop) => {
+                        let stop = stop.at(continuation.place.as_deref());
                         return Box::pin(self.refuse(&caller, request, Some(&continuation), stop)).await;
                     }
                 },

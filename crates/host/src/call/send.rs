@@ -163,14 +163,8 @@ impl Call {
     fn questions(&self, asked: InputRequired, exchange: Exchange, trail: &Trail) -> Flow<Questions> {
         let limit = self.snapshot.config.limits.max_input_rounds;
         if trail.record.input_rounds as usize >= limit {
-            let handshake = exchange.handshake();
             return Err(Stop::failed(format!(
-                "Server \"{}\" ({}, {}, {}) asked for input more than {limit} times, which is the limit \
-                 `max_input_rounds`",
-                self.subject.server().name,
-                handshake.revision,
-                handshake.transport,
-                self.subject.method(),
+                "The server asked for input more than {limit} times, which is the limit `max_input_rounds`"
             )));
         }
         let requests = asked.requests.into_iter();

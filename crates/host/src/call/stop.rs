@@ -52,6 +52,22 @@ impl Stop {
         }
     }
 
+    /// Makes a failure say where it happened, as [`Trail::place`](super::Trail::place) words that. A rule's refusal
+    /// is no failure, and a connection's error has its place already.
+    pub(crate) fn at(mut self, place: Option<&str>) -> Self {
+        let (Self::Failed { sentence, .. }
+        | Self::Refused { outcome: Outcome::Unknown, sentence, .. }
+        | Self::Invalid { rule: "capability" | "task", error: RpcError { message: sentence, .. } }) =
+            &mut self
+        else {
+            return self;
+        };
+        if let Some(place) = place.filter(|_| !sentence.contains(" on server `")) {
+            *sentence = format!("{place} failed: {sentence}");
+        }
+        self
+    }
+
     pub(crate) fn status(&self) -> Status {
         match self {
             Self::Refused { outcome: Outcome::Denied, .. } | Self::Invalid { .. } => Status::Denied,

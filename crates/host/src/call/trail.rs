@@ -77,6 +77,15 @@ impl Trail {
         self.via = Some((upstream.clone(), server.clone()));
     }
 
+    /// The method, server, revision and transport, once the request has been resolved.
+    pub(super) fn place(&self) -> Option<String> {
+        let (upstream, server) = self.via.as_ref()?;
+        let connection = upstream.client.connected();
+        let terms =
+            connection.map_or("not connected".into(), |it| format!("{}, {}", it.revision, it.transport));
+        Some(format!("{} on server `{}` ({terms})", self.record.method, server.name))
+    }
+
     /// Makes this request the parent, in a trace, of those that `caller` goes on to make.
     pub(super) fn adopt(&mut self, caller: &mut Caller) {
         if let Some(watch) = &mut self.watch {
@@ -135,6 +144,7 @@ impl Trail {
     /// Writes the record, and words the stop if there is one.
     pub(crate) async fn close<T>(mut self, outcome: Flow<T>) -> Result<T, Admitted> {
         let outcome = outcome.map_err(|stop| {
+            let stop = stop.at(self.place().as_deref());
             self.stopped(&stop);
             let refusal =
                 stop.word(self.record.method == method::TOOLS_CALL, self.call(), &self.record.principal);

@@ -69,7 +69,6 @@ pub(crate) fn spec(
         max_tools: limits.max_tools,
         max_pages: limits.max_pages,
         max_queued_calls: limits.max_queued_calls,
-        ..Limits::default()
     };
     Ok(spec)
 }

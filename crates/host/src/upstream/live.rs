@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
-use hostward_client::{Client, Credentials, Error, Handshake, ListKind};
+use hostward_client::{Client, Credentials, Error, Fault, Handshake, ListKind};
 use hostward_content::visible;
 use hostward_rules::config::Server;
 use hostward_rules::pins::{Change, Definitions, Drift, Kind, Listing, Offers};
@@ -44,7 +44,8 @@ pub(super) struct Cache {
     epoch: AtomicU64,
     /// Stands for the present login and its scopes, or is zero.
     identity: AtomicU64,
-    refreshing: tokio::sync::Mutex<()>,
+    /// Held during a comparison. It keeps the last one that timed out, and when.
+    refreshing: tokio::sync::Mutex<Option<(Instant, Error)>>,
 }
 
 impl Cache {
@@ -78,9 +79,7 @@ impl Upstream {
         let Some(account) = &self.account else { return };
         let identity = account.identity().await.unwrap_or_default();
         if self.live.identity.swap(identity, Ordering::AcqRel) != identity && self.live.last().is_some() {
-            for list in [ListKind::Tools, ListKind::Prompts, ListKind::Resources] {
-                host.signal(Signal::ListChanged { principal: Some(self.principal.clone()), list });
-            }
+            host.lists_changed(Some(&self.principal));
         }
     }
 
@@ -106,11 +105,18 @@ impl Upstream {
             // Outside the lock, so that callers share one start and fail together.
             self.client.connect().await?;
             self.follow_login(host).await;
-            let _only = self.live.refreshing.lock().await;
-            match fresh() {
-                Some(live) => Ok(live),
-                None => self.compare(host, snapshot, server).await,
+            let queued = Instant::now();
+            let mut timed_out = self.live.refreshing.lock().await;
+            if let Some(live) = fresh() {
+                return Ok(live);
             }
+            // Or each caller in the queue would wait out a deadline of its own, after all those before it.
+            if let Some((_, error)) = timed_out.as_ref().filter(|(at, _)| *at > queued) {
+                return Err(error.clone());
+            }
+            self.compare(host, snapshot, server).await.inspect_err(|error| {
+                *timed_out = matches!(error.fault(), Fault::Timeout).then(|| (Instant::now(), error.clone()));
+            })
         };
         Box::pin(refresh).await.inspect_err(|error| self.report(host, snapshot, error))
     }

@@ -1,15 +1,16 @@
 //! What one connection has said about resources. Nothing here is shared between principals, whatever its
 //! `cacheScope`, and all of it is kept as the server sent it, to be admitted anew on each use.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
 use hostward_client::{Client, Error, ListKind};
 use hostward_content::Mention;
-use hostward_wire::json::Raw;
+use hostward_wire::json::{self, Raw};
 use parking_lot::Mutex;
 use serde::Deserialize;
+use serde_json::value::RawValue;
 
 /// Bytes of cached contents, past which the cache starts over.
 const MAX_CACHED: usize = 8 << 20;
@@ -85,8 +86,16 @@ impl Resources {
         self.0.lock().epoch
     }
 
+    /// A kept result, with what is left of its `ttlMs`, since a client counts that from its own receipt.
     pub(crate) fn cached(&self, uri: &str) -> Option<Raw> {
-        self.0.lock().contents.by_uri.get(uri)?.get()
+        let (result, left) = {
+            let state = self.0.lock();
+            let fresh = state.contents.by_uri.get(uri)?;
+            (fresh.get()?, json::raw(&fresh.ttl.saturating_sub(fresh.received.elapsed()).as_millis()))
+        };
+        let mut members: BTreeMap<String, &RawValue> = serde_json::from_str(result.get()).ok()?;
+        members.insert("ttlMs".into(), &left);
+        Some(json::raw(&members))
     }
 
     /// Keeps the result of a read that began at `epoch`, for its `ttlMs`.
