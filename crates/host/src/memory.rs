@@ -128,12 +128,12 @@ impl Memory {
         let facts: Vec<Fact> = if self.ttl.is_none() { facts.into_iter().collect() } else { Vec::new() };
         for fact in &facts {
             match fact {
-                Fact::Tainted => learned.taint |= !self.context.is_tainted(),
+                // Even if it was tainted when this request began: a person may have reset it since.
+                Fact::Tainted => learned.taint = true,
                 other => learned.facts.extend(serde_json::to_string(other)),
             }
         }
-        let Learned { taint, secret, handles, observations, .. } = &learned;
-        if *taint || secret.is_some() || learned.facts.len() + handles.len() + observations.len() > 0 {
+        if learned.taint || learned.has_items() {
             self.store.learn(&self.key, Learned { ttl: self.ttl, ..learned }).await?;
         }
         facts.into_iter().for_each(|fact| self.context.learn(fact));

@@ -30,6 +30,21 @@ fn third_party_text_taints_its_own_context_for_good() {
 }
 
 #[test]
+fn a_read_that_outlasts_a_reset_taints_again() {
+    let steps = json!([{ "append": "acts" }, { "wait_for": "go" }, { "text": PLANTED }]);
+    let office =
+        Office::with(NO_WAIT, &[json!({ "name": "slow", "do": steps })], "tools.slow.effect = \"read\"", &[]);
+    let mut client = office.client();
+    ends(inbox().within("a").by(&mut client), "ok");
+    let slow = call("slow", json!({})).within("a").start(&mut client);
+    office.await_acts(1);
+    office.run(&["contexts", "reset", "a"]).ok();
+    office.go();
+    ends(reply(&mut client, &slow), "ok");
+    ends(pay("DE1").within("a").by(&mut client), "asks commit");
+}
+
+#[test]
 fn every_channel_that_carries_a_servers_words_taints() {
     let tool = |name: &str, step| json!({ "name": name, "do": [step, "hang"] });
     let tools = [

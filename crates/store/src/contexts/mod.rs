@@ -32,6 +32,13 @@ impl Store {
 
     /// Stores what a call taught a context: all of it, durably, or none. Await this before releasing the text.
     pub async fn learn(&self, key: &ContextKey, learned: Learned) -> Result<()> {
+        // Most results only taint what is tainted already, which needs no sync.
+        if !learned.has_items() {
+            let key = key.clone();
+            if let Some((true, _)) = self.read(move |tx| state(tx, &key)).await? {
+                return Ok(());
+            }
+        }
         let key = key.clone();
         self.write(move |tx| {
             let expires = learned.ttl.map_or(Time::NEVER, |ttl| tx.now + ttl);

@@ -51,6 +51,13 @@ pub struct Learned {
     pub ttl: Option<Duration>,
 }
 
+impl Learned {
+    /// Whether it holds anything besides taint.
+    pub fn has_items(&self) -> bool {
+        self.secret.is_some() || self.facts.len() + self.handles.len() + self.observations.len() > 0
+    }
+}
+
 /// Text that was kept out of a context, behind a reference.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Handle {
