@@ -168,3 +168,15 @@ fn broken_files_do_not_stop_an_answer_or_the_record() {
     home.run(&["operations", "list"]).ok();
     home.run(&["contexts", "list"]).ok().says("default");
 }
+
+#[test]
+fn the_local_database_never_stands_in_for_one_that_the_config_may_name() {
+    let home = Home::new();
+    for store in ["[store]\r\nurl", "store.url", "  [ \"Store\" ]\nurl"] {
+        home.write(Home::CONFIG, format!("\u{feff}{store} = \"${{env:DATABASE}}\"\n[servers"));
+        home.run(&["audit", "verify"]).exits(2).lacks("intact");
+    }
+    home.run(&["operations", "list", "--config", "mistyped.toml"]).exits(2).notes("mistyped.toml");
+    home.write(Home::CONFIG, "# [store]\n[servers");
+    home.run(&["audit", "verify"]).ok().says("intact");
+}
