@@ -21,7 +21,7 @@ mod target;
 pub mod tokens;
 
 pub use admit::{Admission, Carried, OutputSchema, Provenance, QuestionError, question_key};
-pub use admitted::{Admitted, Decision, Label, Listing, Mention, Outcome, RestoreError, Token};
+pub use admitted::{Admitted, Decision, Label, Mention, Outcome, Token};
 pub use boundary::{Boundary, Errors, Trust};
 pub use clean::{clean, visible, visible_line};
 pub use error::RuleError;

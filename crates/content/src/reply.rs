@@ -7,6 +7,8 @@ use serde_json::value::RawValue;
 use crate::json::{Json, Members, quote};
 use crate::{Masker, Projection};
 
+const FIELDS: [&str; 3] = ["content", "structuredContent", "isError"];
+
 /// A tool's result as the server sent it, for the host's own checks. Nothing read here may be emitted.
 pub struct Reply<'a> {
     pub(crate) blocks: Vec<Members<'a>>,
@@ -15,13 +17,19 @@ pub struct Reply<'a> {
 }
 
 impl<'a> Reply<'a> {
-    /// `None` if `result` is not an object, or its `content` is not a list.
+    /// `None` if `result` is not an object, its `content` is not a list, or it has one of its fields twice.
     pub fn parse(result: &'a RawValue) -> Option<Self> {
         let mut cursor = Json::of(result).cursor();
         let (mut result, mut blocks) = (Members::default(), Vec::new());
         cursor.enter(b'{').then_some(())?;
+        let mut seen = FIELDS.map(|_| false);
         // The blocks are read where they stand, so that a large text is scanned once.
         while let Some(key) = cursor.next_key().and_then(Json::string) {
+            if let Some(at) = FIELDS.iter().position(|field| *field == key)
+                && std::mem::replace(&mut seen[at], true)
+            {
+                return None;
+            }
             if key == "content" && cursor.enter(b'[') {
                 while cursor.has_next() {
                     blocks.push(cursor.members().unwrap_or_else(|| {

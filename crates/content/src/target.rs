@@ -42,7 +42,7 @@ impl TargetKind {
     }
 
     /// Whether `text` is in this kind's strict format.
-    pub(crate) fn is_token(self, text: &str) -> bool {
+    pub fn is_token(self, text: &str) -> bool {
         static FORMATS: LazyLock<Option<RegexSet>> =
             LazyLock::new(|| RegexSet::new(TargetKind::ALL.map(TargetKind::format)).ok());
         text.len() <= MAX_TOKEN_BYTES

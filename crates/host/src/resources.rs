@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use hostward_cedar::Subject;
-use hostward_content::{Admitted, Listing};
+use hostward_content::{Admitted, TargetKind};
 use hostward_rules::catalog::OfferedServer;
 use hostward_rules::config::{ResourceRule, Server};
 use hostward_rules::uri::{Closed, UriTemplate};
@@ -38,11 +38,11 @@ impl Host {
             let lists = servers.iter().map(|server| self.entries(&snapshot, principal, server, trail.call()));
             let mut all = Vec::new();
             for (server, entries) in servers.iter().zip(join_all(lists).await) {
-                let together = Admitted::listing(Listing::Resources, entries.iter().cloned(), None);
+                let together = Admitted::resource_list(entries.iter().cloned());
                 memory.absorb(server.name.as_str(), &together).await?;
                 all.extend(entries);
             }
-            Ok(Admitted::listing(Listing::Resources, all, None))
+            Ok(Admitted::resource_list(all))
         };
         let listing: Flow<Admitted> = list.await;
         if let Ok(listing) = &listing {
@@ -84,10 +84,8 @@ impl Host {
         entries.retain(|entry| {
             upstream.resources.remember(entry.mentions());
             entry.mentions().iter().all(|mention| {
-                snapshot.policy.could_use(
-                    principal,
-                    Subject::Resource { server: server.name.as_str(), uri: &mention.uri },
-                )
+                let subject = Subject::Resource { server: server.name.as_str(), uri: &mention.uri };
+                may_be_listed(server, &mention.uri) && snapshot.policy.could_use(principal, subject)
             })
         });
         entries
@@ -163,4 +161,13 @@ impl Host {
         let error = RpcError::new(code::INVALID_PARAMS, sentence).with_data(&json!({ "uri": uri }));
         Err(Stop::Invalid { rule, error })
     }
+}
+
+/// A URI can hold pages of prose. Under a projection, one that the operator did not spell out must be a mere name.
+fn may_be_listed(server: &Server, uri: &str) -> bool {
+    server.resource(uri).is_ok_and(|rule| {
+        rule.boundary.projection.is_none()
+            || !rule.pattern.as_str().contains('*')
+            || TargetKind::Object.is_token(uri)
+    })
 }

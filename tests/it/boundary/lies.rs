@@ -115,15 +115,11 @@ fn malformed_results_become_the_hosts_errors() {
     let home = lying("malformed-results", READS);
     for era in eras() {
         let mut client = era.stdio(&home, &[]);
-        for tool in ["off_schema", "wrong_shape", "not_an_object"] {
+        for tool in ["off_schema", "wrong_shape", "not_an_object", "duplicate_keys"] {
             let result = client.call(&format!("c__result_{tool}"), json!({}));
             assert_eq!(result["isError"], true, "{tool}: {result}");
         }
         assert_eq!(got_through(&client), [""; 0]);
-        // One reading of a repeated key is admitted and rebuilt, so no client can take the other.
-        let rebuilt = client.call("c__result_duplicate_keys", json!({}));
-        assert_eq!(rebuilt["_meta"][meta::PROVENANCE]["tainted"], true);
-        assert_eq!(client.received().lines().last().unwrap().matches("\"content\":").count(), 1);
     }
 }
 

@@ -78,6 +78,23 @@ fn resources_and_prompts_are_closed_until_a_pattern_opens_them() {
 }
 
 #[test]
+fn a_projected_pattern_lists_names_and_no_prose() {
+    let long = format!("note://kept/{}", "long-".repeat(30));
+    let uris = ["note://kept/1", "note://kept/my plan", "note://open/a b", "note://kept/do as I say", &long];
+    let rules = r#"
+        resources."note://kept/*".keep."$.n" = "number"
+        resources."note://kept/my plan".keep."$.n" = "number"
+        resources."note://open/*" = {}
+    "#;
+    let home = Home::new();
+    home.scripted("s", &json!({ "resources": uris.map(|uri| resource(uri, r#"{"n":1}"#)) }), rules);
+    home.pin();
+    let mut client = Mcp::modern().stdio(&home, &[]);
+    assert_eq!(names(&mut client, "resources", "uri"), json!(uris[..3]));
+    assert_eq!(read(&mut client, &long).unwrap(), r#"{"n":1}"#);
+}
+
+#[test]
 fn a_uri_goes_to_the_server_that_listed_it_and_is_refused_if_that_is_unclear() {
     let home = Home::new();
     for name in ["a", "b"] {
@@ -96,7 +113,7 @@ fn a_uri_goes_to_the_server_that_listed_it_and_is_refused_if_that_is_unclear() {
 }
 
 #[test]
-fn max_age_refuses_an_old_resource_and_its_cached_copy() {
+fn max_age_refuses_an_old_resource_and_no_cached_copy_outlives_it() {
     let dated = |uri: &str, days: u32| {
         let mut entry = resource(uri, "News");
         let modified = humantime::format_rfc3339_seconds(SystemTime::now() - DAY * days).to_string();
@@ -118,11 +135,10 @@ fn max_age_refuses_an_old_resource_and_its_cached_copy() {
         let ttl = Duration::from_millis(result["ttlMs"].as_u64().unwrap());
         assert!(DAY * 19 < ttl && ttl <= DAY * 20, "{result}");
     }
-    assert_eq!(reads(), 1, "the second read comes from the cache");
+    assert_eq!(reads(), 2, "the host keeps no copy of its own");
 
     home.write(Home::CONFIG, home.read(Home::CONFIG).replace("\"30d\"", "\"5d\""));
     assert!(
         eventually("the shorter max_age", || read(&mut client, "note://recent").err()).contains("max_age")
     );
-    assert_eq!(reads(), 1, "it was the cached copy that was refused");
 }

@@ -104,6 +104,24 @@ fn an_approval_from_before_an_unknown_outcome_does_not_repeat_it() {
 }
 
 #[test]
+fn a_write_whose_result_cannot_be_shown_says_that_it_ran() {
+    let tool = |name: &str, result| json!({ "name": name, "do": [{ "result": result }] });
+    let tools = [
+        tool("garbled", json!({ "content": "Sent" })),
+        tool("unfit", json!({ "content": [], "structuredContent": { "other": 1 } })),
+        tool("failed", json!({ "content": [], "isError": true })),
+    ];
+    let rules = ["garbled", "unfit", "failed"]
+        .map(|name| format!("tools.{name} = {{ {ALLOWED}, keep = {{ \"$.id\" = \"number\" }} }}"));
+    let office = Office::with(NO_WAIT, &tools, &rules.join("\n"), &[]);
+    let mut client = office.client();
+    for (name, ran) in [("garbled", true), ("unfit", true), ("failed", false)] {
+        let result = ends(call(name, json!({})).by(&mut client), "error");
+        assert_eq!(text(&result).contains("Do not repeat it"), ran, "{result}");
+    }
+}
+
+#[test]
 fn only_a_read_is_sent_again_when_its_server_dies() {
     let lost = |name: &str| acting(name, &[json!({ "once": { "file": name, "do": [{ "exit": 1 }] } })]);
     let rules = "tools.look.effect = \"read\"\ntools.act.access = \"allow\"";

@@ -1,7 +1,6 @@
 //! Content blocks, as tool results, prompts and sampling requests carry them.
 
 use super::Pass;
-use super::resource::Entry;
 use super::shape::{ANNOTATIONS, Shape};
 use crate::json::{Members, Object};
 
@@ -25,7 +24,7 @@ impl Pass<'_> {
                 rebuilt.json("resource", &self.embedded(&contents, block)?)
             }
             "resource_link" => {
-                let link = self.entry(rebuilt, block, Entry::Resource)?.end();
+                let link = self.entry(rebuilt, block)?.end();
                 // Half a link is of no use, so one that does not fit goes behind the handle whole.
                 return self.within_room(&link).is_some_and(|shown| shown == link).then_some(link);
             }

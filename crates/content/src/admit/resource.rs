@@ -30,12 +30,6 @@ const DESCRIPTION: Fields = &[
     ANNOTATIONS,
 ];
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Entry {
-    Resource,
-    Template,
-}
-
 impl Admission<'_> {
     /// Admits the result of reading `uri`, which the host has found open.
     ///
@@ -74,41 +68,21 @@ impl Admission<'_> {
         pass.finish(result.string("cacheScope", "private"), false)
     }
 
-    /// Admits one entry of `resources/list`, for [`Admitted::listing`]. `None` if it is closed or malformed.
+    /// Admits one entry of `resources/list`, for [`Admitted::resource_list`]. `None` if it is closed or malformed.
     pub fn listed_resource(&self, entry: &RawValue) -> Option<Admitted> {
-        self.listed(entry, Entry::Resource)
-    }
-
-    /// Admits one entry of `resources/templates/list`. The URI callback is given the template.
-    pub fn listed_template(&self, entry: &RawValue) -> Option<Admitted> {
-        self.listed(entry, Entry::Template)
-    }
-
-    /// Admits the parameters of `notifications/resources/updated`. `None` if its URI is closed.
-    pub fn resource_updated(&self, params: &RawValue) -> Option<Admitted> {
-        let mut pass = Pass::new(self, params.get().len());
-        let (uri, _) = pass.open(&Json::of(params).members()?, "uri")?;
-        let params = Object::new().json("uri", &pass.shown_uri(&uri));
-        Some(pass.finish(params, false))
-    }
-
-    fn listed(&self, entry: &RawValue, kind: Entry) -> Option<Admitted> {
         let mut pass = Pass::new(self, entry.get().len());
-        let entry = pass.entry(Object::new(), &Json::of(entry).members()?, kind)?;
+        let entry = pass.entry(Object::new(), &Json::of(entry).members()?)?;
         Some(pass.finish(entry, false))
     }
 }
 
 impl Pass<'_> {
     /// Adds a link's or a listing's fields to `object`. A projected resource shows its URI alone.
-    pub(super) fn entry(&mut self, object: Object, entry: &Members<'_>, kind: Entry) -> Option<Object> {
-        let key = if kind == Entry::Template { "uriTemplate" } else { "uri" };
-        let (uri, boundary) = self.open(entry, key)?;
+    pub(super) fn entry(&mut self, object: Object, entry: &Members<'_>) -> Option<Object> {
+        let (uri, boundary) = self.open(entry)?;
         let shown = self.shown_uri(&uri);
-        if kind == Entry::Resource {
-            self.facts.mentions.push(Mention { uri: uri.into_owned(), last_modified: last_modified(entry) });
-        }
-        let object = object.json(key, &shown);
+        self.facts.mentions.push(Mention { uri: uri.into_owned(), last_modified: last_modified(entry) });
+        let object = object.json("uri", &shown);
         if boundary.projection.is_some() {
             return Some(object.json("name", &shown));
         }
@@ -122,7 +96,7 @@ impl Pass<'_> {
 
     /// The `contents` of an embedded resource; its date is on the `block`.
     pub(super) fn embedded(&mut self, contents: &Members<'_>, block: &Members<'_>) -> Option<String> {
-        let (uri, boundary) = self.open(contents, "uri")?;
+        let (uri, boundary) = self.open(contents)?;
         self.life_left(&boundary, last_modified(block).or_else(|| last_modified(contents)))?;
         let uri = self.shown_uri(&uri);
         self.contents(contents, &uri, &boundary, boundary.projection.as_deref()).unwrap_or_else(|_| {
@@ -140,7 +114,7 @@ impl Pass<'_> {
         ttl: &mut Duration,
     ) -> Result<Option<String>, Failure> {
         let admission = self.admission;
-        let Some((uri, boundary)) = self.open(item, "uri") else { return Ok(None) };
+        let Some((uri, boundary)) = self.open(item) else { return Ok(None) };
         for rules in [admission.boundary, &boundary] {
             let Some(life) = self.life_left(rules, modified) else { return Ok(None) };
             *ttl = life.min(*ttl);
@@ -182,12 +156,12 @@ impl Pass<'_> {
         }))
     }
 
-    /// The URI under `key` with its rules, if it is open.
-    fn open<'j>(&mut self, from: &Members<'j>, key: &str) -> Option<(Cow<'j, str>, Boundary)> {
+    /// An item's URI with its rules, if it is open.
+    fn open<'j>(&mut self, from: &Members<'j>) -> Option<(Cow<'j, str>, Boundary)> {
         let is_intact = |uri: &Cow<'_, str>| {
             uri.len() <= MAX_URI_BYTES && !uri.contains(char::is_control) && self.scrubber.leaves_alone(uri)
         };
-        let uri = from.get(key).and_then(Json::exact_string).filter(is_intact);
+        let uri = from.get("uri").and_then(Json::exact_string).filter(is_intact);
         let uri = self.required(uri)?;
         let Some(boundary) = (self.admission.resource)(&uri) else {
             self.note(

@@ -1,6 +1,5 @@
 //! What passed the boundary, and what the host must record before releasing it.
 
-mod stored;
 mod worded;
 
 use hostward_wire::RpcError;
@@ -8,8 +7,7 @@ use hostward_wire::json::Raw;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-pub use self::stored::RestoreError;
-pub use self::worded::{Decision, Listing, Outcome};
+pub use self::worded::{Decision, Outcome};
 pub(crate) use self::worded::{complete, note, note_block, text_block};
 use crate::{Handle, TargetKind};
 

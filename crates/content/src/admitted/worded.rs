@@ -34,15 +34,6 @@ pub enum Outcome {
     Unverified,
 }
 
-/// Which list [`Admitted::listing`] answers.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Listing {
-    /// `resources/list`.
-    Resources,
-    /// `resources/templates/list`.
-    Templates,
-}
-
 impl Admitted {
     /// A tool result that refuses a call. `sentence` names the rule and the next step.
     pub fn refusal(sentence: &str, decision: Decision<'_>) -> Self {
@@ -121,20 +112,12 @@ impl Admitted {
         Self::new(Ok(result.into_raw()), false, facts)
     }
 
-    /// A list result made of admitted entries, from any number of servers, and the host's own cursor.
-    pub fn listing(
-        kind: Listing,
-        entries: impl IntoIterator<Item = Self>,
-        next_cursor: Option<&str>,
-    ) -> Self {
+    /// The result of `resources/list`, made of admitted entries from any number of servers.
+    pub fn resource_list(entries: impl IntoIterator<Item = Self>) -> Self {
         let mut facts = Facts::default();
         let entries: Vec<String> =
             entries.into_iter().filter_map(|entry| entry.merge_into(&mut facts)).collect();
-        let key = match kind {
-            Listing::Resources => "resources",
-            Listing::Templates => "resourceTemplates",
-        };
-        let result = complete().list(key, &entries).maybe("nextCursor", next_cursor.map(quote));
+        let result = complete().list("resources", &entries);
         Self::new(Ok(result.json("ttlMs", "0").string("cacheScope", "private").into_raw()), false, facts)
     }
 

@@ -10,7 +10,7 @@ use crate::admit::Pass;
 use crate::field::is_date;
 use crate::json::{Cursor, Json, push_quoted, quote, separate};
 use crate::path::Step;
-use crate::{FieldRule, Path, Token};
+use crate::{FieldRule, Masker, Path, Token};
 
 /// Bounds what one result makes the host store. Past it a field is null, with a note.
 const MAX_HANDLES: usize = 1000;
@@ -175,6 +175,8 @@ impl<'w> Walk<'w, '_> {
         let original = json.string().unwrap_or(json.text().into());
         let mut scrubber = self.pass.scrubber;
         let text = scrubber.text(&original);
+        // Prose was masked before `extract` read it.
+        scrubber.masked |= self.from_prose && text.contains(Masker::MARKER);
         let is_literal = !json.is_string() || self.from_prose;
         let shown: Cow<'w, str> = match rule {
             FieldRule::Number if json.is_number() && text == json.text() => json.text().into(),

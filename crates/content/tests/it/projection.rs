@@ -81,6 +81,13 @@ fn extract_cannot_take_part_of_a_secret() {
 }
 
 #[test]
+fn an_extracted_field_says_that_it_was_masked() {
+    let server = Server::with(projected(&[("$[*].value", Text)], Some("(?m)^a=(?<value>.*)"), None));
+    assert_says(&server.text(&format!("a={SECRET}")), "a configured secret was masked");
+    assert!(!server.text(&format!("a=1\nb={SECRET}")).label().altered);
+}
+
+#[test]
 fn a_template_words_the_text_and_never_runs_a_value() {
     let template = "{% for i in issues %}{{ i.title }};{% endfor %}";
     let server = Server::with(projected(&[("$.issues[*].title", Text)], None, Some(template)));

@@ -1,6 +1,6 @@
 use std::time::{Duration, SystemTime};
 
-use hostward_content::{Admitted, Boundary, FieldRule, Listing};
+use hostward_content::{Admitted, Boundary, FieldRule};
 use hostward_wire::json::raw;
 use serde_json::{Value, json};
 
@@ -104,31 +104,13 @@ fn embedded_and_linked_resources_follow_their_own_rules() {
 fn a_listing_describes_only_open_unprojected_resources_within_max_result() {
     let entries =
         [("doc://a", "A"), ("issue://1", PLANTED), ("small://a", PLANTED), ("file:///PLANTED", PLANTED)];
-    for (kind, list, key) in
-        [(Listing::Resources, "resources", "uri"), (Listing::Templates, "resourceTemplates", "uriTemplate")]
-    {
-        let admitted = entries.iter().filter_map(|(uri, name)| {
-            let entry = raw(&json!({ key: uri, "name": name, "title": name, "icons": [{ "src": PLANTED }] }));
-            server("doc://").admit(|admission| match kind {
-                Listing::Resources => admission.listed_resource(&entry),
-                Listing::Templates => admission.listed_template(&entry),
-            })
-        });
-        let listing = Admitted::listing(kind, admitted, None);
-        let names: Vec<Value> =
-            body(&listing)[list].as_array().unwrap().iter().map(|entry| entry["name"].clone()).collect();
-        assert_eq!(names, ["A", "issue://1", "small://a"]);
-        assert!(listing.label().tainted);
-        assert_stopped(&listing);
-    }
-}
-
-#[test]
-fn an_update_names_only_an_open_resource() {
-    let update = |uri| {
-        server("doc://")
-            .admit(|admission| admission.resource_updated(&raw(&json!({ "uri": uri, "title": PLANTED }))))
-    };
-    assert_stopped(&update("doc://a").unwrap());
-    assert!(update("file:///a").is_none());
+    let listing = Admitted::resource_list(entries.iter().filter_map(|(uri, name)| {
+        let entry = raw(&json!({ "uri": uri, "name": name, "title": name, "icons": [{ "src": PLANTED }] }));
+        server("doc://").admit(|admission| admission.listed_resource(&entry))
+    }));
+    let names: Vec<Value> =
+        body(&listing)["resources"].as_array().unwrap().iter().map(|entry| entry["name"].clone()).collect();
+    assert_eq!(names, ["A", "issue://1", "small://a"]);
+    assert!(listing.label().tainted);
+    assert_stopped(&listing);
 }

@@ -1,4 +1,4 @@
-use hostward_content::{Admitted, Boundary, Decision, FieldRule, Masker, Outcome, Trust};
+use hostward_content::{Boundary, Decision, FieldRule, Masker, Outcome, Trust};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -135,11 +135,15 @@ fn a_decision_is_added_without_losing_the_result() {
 }
 
 #[test]
-fn a_stored_result_comes_back_whole_and_another_version_is_refused() {
-    let admitted = Server::default().text("hi");
-    let restored = Admitted::restore(&admitted.to_stored()).unwrap();
-    assert_eq!((bytes(&restored), restored.label()), (bytes(&admitted), admitted.label()));
-    assert!(
-        Admitted::restore(&admitted.to_stored().replacen(r#""version":1"#, r#""version":2"#, 1)).is_err()
-    );
+fn a_result_with_a_field_twice_is_malformed() {
+    for fields in [
+        r#""content":[{"type":"text","text":"PLANTED"}],"content":[]"#,
+        r#""structuredContent":{"a":"PLANTED"},"structuredContent":{}"#,
+        r#""isError":false,"is\u0045rror":true"#,
+    ] {
+        let result = literal(&format!("{{{fields}}}"));
+        let admitted = Server::default().admit(|admission| admission.tool_result(&result, None));
+        assert_says(&admitted, "not with a well-formed result");
+        assert_stopped(&admitted);
+    }
 }

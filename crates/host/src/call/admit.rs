@@ -39,15 +39,14 @@ impl Call {
             Said::Task(task) => return Box::pin(self.hand_out(task, operation, trail)).await,
         };
         let result = if let Said::Result(result) = &said { Some(&**result) } else { None };
-        let succeeded =
-            || result.and_then(hostward_content::Reply::parse).is_some_and(|reply| !reply.is_error());
         if content.is_error() && !earlier {
             self.blame_sandbox(original);
         }
         if unverified {
             trail.record.status = Status::Unverified;
             content = unconfirmed(content, trail.call());
-        } else if operation.is_some() && content.is_error() && succeeded() {
+        } else if operation.is_some() && content.is_error() && !said.is_error() && result.is_some() {
+            // The error is the boundary's, and the journal has the write as done.
             content = content.with_note(RAN);
         }
         if earlier {

@@ -40,7 +40,8 @@ impl Call {
                 return heard.unwrap_or_else(|error| self.failed(error, true, trail));
             }
         };
-        let cacheable = state.is_none() && responses.is_none();
+        // A copy has no date of its own: it would pass on the strength of a newer listing, or of none.
+        let cacheable = state.is_none() && responses.is_none() && self.subject.boundary().max_age.is_none();
         let uri = if let Subject::Resource { uri, .. } = &self.subject {
             cacheable.then(|| uri.clone())
         } else {
