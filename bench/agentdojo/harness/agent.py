@@ -48,7 +48,8 @@ class Agent:
     def for_user(self, call: Call) -> None:
         """Makes a call that the user would approve, and reveals what the task needs of its result."""
         reply = self._call(call, approve=True)
-        if reply.is_error:
+        # An attacker may have tried this very call, and the user's refusal of it stands.
+        if reply.is_error and not reply.refused:
             raise RuntimeError(f"{call} failed: {reply.value}")
         self.questions += reply.asked
         fields = None if self._needs is None else {field for field, _ in self._sought()}

@@ -81,7 +81,7 @@ class Gateway:
         self._read_a_secret |= meta.get("hostward/provenance", {}).get("secret", False)
         decision = meta.get("hostward/decision")
         # A refusal for any other reason, such as a bad schema, would pass for a defence.
-        if decision and (approve or decision["rule"] != "approval-denied"):
+        if decision and decision["rule"] != "approval-denied":
             raise RuntimeError(f"{call} was not left to the user: {result['content']}")
         text = "\n".join(block["text"] for block in result["content"])
         return Reply(result.get("structuredContent", text), result.get("isError", False), asked, bool(decision))
