@@ -48,8 +48,8 @@ impl Host {
         };
         let package = self.install(&snapshot, server, install, progress).await.map_err(failed)?;
         let version = package.as_ref().map(|package| package.version.clone());
-        let mut spec = spec(self, &snapshot, server, version).map_err(failed)?;
         let operator = &Principal::local().name;
+        let mut spec = spec(self, &snapshot, server, operator, version).map_err(failed)?;
         self.authorize(&mut spec, &snapshot, server, operator).map_err(failed)?;
         let client = Client::new(spec);
         let listed = fetch(&client, &snapshot, server).await;

@@ -8,7 +8,6 @@ use tempfile::TempDir;
 
 use crate::environment::{self, Environment};
 use crate::package::Record;
-use crate::plan::private_home;
 use crate::program::Finder;
 use crate::{Error, Plan, Runner, memory};
 
@@ -57,7 +56,7 @@ impl Job {
                 (program, Some(root))
             }
         };
-        let home = private_home(&plan.folder);
+        let home = plan.home();
         make_private(&home)?;
         let mut job = Self::new(plan, program, finder, home, Purpose::Serve);
         job.package = package;

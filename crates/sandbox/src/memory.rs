@@ -31,6 +31,7 @@ pub(crate) fn redirect(job: &mut Job) -> Result<(), Error> {
     // A copy that the user installed may have been collecting data before it was listed here.
     let earlier = entry.with_file_name(named);
     if job.package.is_none()
+        && job.plan.tenant.is_none()
         && !file.exists()
         && earlier.symlink_metadata().is_ok_and(|found| found.is_file())
     {

@@ -27,6 +27,9 @@ pub struct Plan {
     pub cwd: Option<PathBuf>,
     /// This server's own folder, made if missing. It holds the private `home`, `tmp` and `packages`.
     pub folder: PathBuf,
+    /// Set when the server runs for someone else than its operator. It then has the home `homes/TENANT` instead,
+    /// so this must be one file name.
+    pub tenant: Option<String>,
     /// What the server may touch.
     pub policy: Policy,
     /// Where blocked hosts are reported.
@@ -60,8 +63,16 @@ impl Plan {
             env: BTreeMap::new(),
             cwd: None,
             folder: folder.into(),
+            tenant: None,
             policy: Policy::default(),
             on_blocked: None,
+        }
+    }
+
+    pub(crate) fn home(&self) -> PathBuf {
+        match &self.tenant {
+            Some(tenant) => self.folder.join("homes").join(tenant),
+            None => private_home(&self.folder),
         }
     }
 }

@@ -152,6 +152,23 @@ fn connections_and_cached_resources_are_each_principals_own() {
 }
 
 #[test]
+fn a_servers_private_home_is_each_principals_own() {
+    let scene = Scene::with(
+        json!({ "tools": [{ "name": "look", "do": ["environment"] }] }),
+        "tools.look.effect = 'read'",
+    );
+    let home_of = |claims| {
+        let seen = scene.client(claims).call("s__look", json!({}));
+        seen["structuredContent"]["env"]["HOME"].as_str().unwrap().to_owned()
+    };
+    let [ann, again, other] =
+        [json!({}), json!({ "scope": "mcp more" }), json!({ "sub": "../home" })].map(home_of);
+    assert!(ann == again && ann != other, "{ann} {again} {other}");
+    let homes = scene.home.path(Home::STATE).join("servers/s/homes");
+    assert!([ann, other].iter().all(|home| std::path::Path::new(home).parent() == Some(&homes)));
+}
+
+#[test]
 fn a_rate_is_counted_for_each_principal_whatever_its_scopes() {
     let scene =
         Scene::with(json!({ "tools": [{ "name": "echo" }] }), "rate = '1/h'\ntools.echo.effect = 'read'");

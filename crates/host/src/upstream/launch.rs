@@ -9,13 +9,14 @@ use hostward_sandbox::{Package, Plan, Policy, Runner, Sandbox};
 use hostward_store::{Digest, NoticeKind};
 use hostward_wire::{Capabilities, Era};
 
-use crate::{Host, Snapshot};
+use crate::{Host, Principal, Snapshot};
 
-/// How to reach `server`. A `version` replaces the package version in the lock file.
+/// How `principal` reaches `server`. A `version` replaces the package version in the lock file.
 pub(crate) fn spec(
     host: &Host,
     snapshot: &Snapshot,
     server: &Server,
+    principal: &str,
     version: Option<String>,
 ) -> Result<Spec, String> {
     let transport = match &server.launch {
@@ -24,6 +25,9 @@ pub(crate) fn spec(
             if let Some(package) = plan.package.as_mut().filter(|_| version.is_some()) {
                 package.version = version;
             }
+            // Hashed, since a token's subject may be any text.
+            plan.tenant = (principal != Principal::local().name)
+                .then(|| host.store().keys().hash("home", &[principal.as_bytes()]).to_string());
             let install = server.dangerous_unpinned;
             Transport::Stdio(Arc::new(Sandboxed { sandbox: host.sandbox().clone(), plan, install }))
         }

@@ -65,7 +65,7 @@ impl Upstream {
         server: &Server,
         limiter: Option<Budget>,
     ) -> Result<Arc<Self>, String> {
-        let mut spec = spec(host, snapshot, server, None)?;
+        let mut spec = spec(host, snapshot, server, &principal.name, None)?;
         let account = host.authorize(&mut spec, snapshot, server, &principal.name)?;
         let fingerprint = launch::fingerprint(host, snapshot, server);
         let host = Arc::downgrade(&host.0);

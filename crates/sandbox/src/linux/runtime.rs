@@ -59,7 +59,21 @@ impl<'a> Runtime<'a> {
         {
             runtime.add_script(&job.cwd().join(script));
         }
+        if job.program.ends_with("uv") {
+            runtime.add_uv_project();
+        }
         runtime
+    }
+
+    /// `uv run` starts the Python of its project's venv, and tries to replace a venv whose Python it cannot find.
+    fn add_uv_project(&mut self) {
+        let job = self.job;
+        let words = || job.plan.args.iter().flat_map(|arg| arg.splitn(2, '='));
+        let option = |name: &str| words().skip_while(|word| *word != name).nth(1).unwrap_or_default();
+        let python = job.cwd().join(option("--directory")).join(option("--project")).join(".venv/bin/python");
+        if Resolved::new(&python).planted_link(self.writable).is_none() {
+            self.add_interpreter(&python);
+        }
     }
 
     fn add_executable(&mut self, program: &Path) {

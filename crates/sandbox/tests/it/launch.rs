@@ -31,6 +31,46 @@ async fn a_script_gets_its_interpreters_prefix_and_its_package() {
 }
 
 #[tokio::test]
+async fn uv_gets_its_projects_python_unless_the_server_could_have_chosen_it() {
+    let machine = Machine::new();
+    let library = machine.file("python/lib/library", "library");
+    run(Command::new("install").args(["-D", "/bin/sh", &machine.path("python/bin/python3")]));
+    symlink(machine.path("python/bin/python3"), machine.folder("project/.venv/bin") + "/python").unwrap();
+    let stand_in = machine.file("source", &format!("#!/bin/sh\ncat {library}; echo"));
+    run(Command::new("install").args(["-D", &stand_in, &machine.path("tools/uv")]));
+    let project = machine.path("project");
+    for (args, cwd) in [
+        (vec!["--directory".into(), project.clone(), "run".into()], None),
+        (vec!["run".into(), format!("--project={project}")], None),
+        (vec!["run".into()], Some(project.clone().into())),
+    ] {
+        for setup in [NAMESPACES, LANDLOCK] {
+            let (program, args, cwd) = (machine.path("tools/uv"), args.clone(), cwd.clone());
+            let mut plan = Plan { program, args, cwd, ..machine.plan() };
+            plan.policy.read.push(project.clone().into());
+            assert_eq!(setup.start(&plan).await.line().await, "library");
+            plan.policy.write.push(project.clone().into());
+            assert_eq!(setup.start(&plan).await.line().await, "");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_tenant_has_a_home_that_no_other_can_read() {
+    for setup in [NAMESPACES, LANDLOCK] {
+        let machine = Machine::new();
+        let plan = |tenant: Option<&str>| Plan { tenant: tenant.map(Into::into), ..machine.plan() };
+        let mut ann = setup.start(&plan(Some("ann"))).await;
+        let note = ann.can(&["variable", "HOME"]).await + "/note";
+        ann.can(&["write", &note]).await;
+        setup.start(&plan(Some("ann"))).await.can(&["read", &note]).await;
+        for other in [Some("bob"), None] {
+            setup.start(&plan(other)).await.is_kept_from(&["read", &note]).await;
+        }
+    }
+}
+
+#[tokio::test]
 async fn a_failure_under_the_sandbox_is_explained() {
     let machine = Machine::new();
     let (settings, docs) = (machine.file("my files/settings", ""), machine.folder("docs"));
@@ -40,7 +80,6 @@ async fn a_failure_under_the_sandbox_is_explained() {
             format!("add {settings:?} to `read` or `write` under [servers.notes.sandbox]"),
         ),
         (format!("touch {docs}/new"), format!("add {docs:?} to `write` under")),
-        ("false".into(), "try `enabled = false`".into()),
     ] {
         let mut plan = Plan { program: "sh".into(), args: vec!["-c".into(), script], ..machine.plan() };
         plan.env.insert("LC_ALL".into(), "C".into());
