@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::memory::{self, DataFile};
 use crate::note::Remarks;
 use crate::template::{Template, Vault};
-use crate::{Places, grants};
+use crate::{Level, Places, grants};
 
 /// Launchers that fetch what they run, and so do not depend on the folder that they start in.
 const SELF_CONTAINED: [&str; 6] = ["npx", "uvx", "bunx", "pipx", "docker", "podman"];
@@ -21,7 +21,15 @@ pub(crate) struct Definition {
     pub(crate) start_timeout_ms: Option<u64>,
     /// Tool names or `*` patterns, and whether each is offered.
     pub(crate) tools: IndexMap<String, bool>,
+    pub(crate) oauth: OAuth,
     pub(crate) remarks: Remarks,
+}
+
+#[derive(Default)]
+pub(crate) struct OAuth {
+    /// By the config's keys.
+    pub(crate) client: IndexMap<String, Template>,
+    pub(crate) scopes: Vec<String>,
 }
 
 pub(crate) enum Launch {
@@ -47,8 +55,8 @@ pub(crate) struct Rendered {
 
 impl Definition {
     pub(crate) fn new(launch: Launch) -> Self {
-        let (tools, remarks) = Default::default();
-        Self { launch, enabled: true, timeout_ms: None, start_timeout_ms: None, tools, remarks }
+        let (tools, oauth, remarks) = Default::default();
+        Self { launch, enabled: true, timeout_ms: None, start_timeout_ms: None, tools, oauth, remarks }
     }
 
     /// The environment variables that the gateway needs from its client for this server.
@@ -59,7 +67,7 @@ impl Definition {
             }
             Launch::Url { url, headers, .. } => headers.values().chain([url]).collect(),
         };
-        values.into_iter().flat_map(Template::variables)
+        values.into_iter().chain(self.oauth.client.values()).flat_map(Template::variables)
     }
 
     pub(crate) fn render(&self, name: &str, places: &Places, vault: &mut Vault<'_>) -> Rendered {
@@ -77,6 +85,17 @@ impl Definition {
                 table["headers"] = render_named(headers, vault);
                 table["transport"] = json!(transport);
             }
+        }
+        table["oauth"] = render_named(&self.oauth.client, vault);
+        if !self.oauth.scopes.is_empty() {
+            table["oauth"]["scopes"] = json!(self.oauth.scopes);
+        }
+        if !is_blank(&table["oauth"]) {
+            let text = format!(
+                "needs `hostward login {name}`. A client secret that was kept outside the file goes in \
+                 `oauth.client_secret`"
+            );
+            rendered.remarks.add(Level::Action, text);
         }
         let duration =
             |ms: u64| if ms.is_multiple_of(1000) { format!("{}s", ms / 1000) } else { format!("{ms}ms") };
@@ -99,7 +118,7 @@ impl Rendered {
     pub(crate) fn is_same_server(&self, other: &Value) -> bool {
         let same =
             |key: &&str| self.table[key] == other[key] || is_blank(&self.table[key]) && is_blank(&other[key]);
-        ["command", "args", "env", "cwd", "url", "headers"].iter().all(same)
+        ["command", "args", "env", "cwd", "url", "headers", "oauth"].iter().all(same)
             && filter(&self.table) == filter(other)
     }
 }

@@ -15,6 +15,17 @@ use crate::{Level, Places, memory};
 const WRITERS: [&str; 3] = ["server-filesystem", "mcp-server-git", "mcp_server_git"];
 const BROWSERS: [&str; 3] = ["playwright", "puppeteer", "chrome-devtools"];
 const FETCHERS: [&str; 2] = ["mcp-server-fetch", "mcp_server_fetch"];
+/// What a database's driver connects to, which it does without a proxy.
+const DATABASES: [&str; 8] = [
+    "postgres://",
+    "postgresql://",
+    "mysql://",
+    "mariadb://",
+    "mongodb://",
+    "mongodb+srv://",
+    "redis://",
+    "rediss://",
+];
 const SCRIPTS: [&str; 5] = ["js", "mjs", "cjs", "ts", "py"];
 /// Files that mark the top of a script's code.
 const MANIFESTS: [&str; 2] = ["package.json", "pyproject.toml"];
@@ -26,7 +37,7 @@ const SUPPLIED_FOLDERS: [&str; 3] = ["/dev", "/proc", "/sys"];
 pub(crate) fn propose(command: &Command, name: &str, places: &Places, remarks: &mut Remarks) -> Value {
     let table = format!("[servers.{name}.sandbox]");
     let mentions = |words: &[&str]| words.iter().any(|word| command.mentions(word));
-    if let program @ ("docker" | "podman") = command.program_name().as_str() {
+    if let program @ ("docker" | "podman" | "nerdctl") = command.program_name().as_str() {
         let text = format!(
             "a sandbox keeps {program} from its engine, and would not confine the container. To run it confined \
              by the container's own options alone, set `enabled = false` under {table}"
@@ -42,6 +53,21 @@ pub(crate) fn propose(command: &Command, name: &str, places: &Places, remarks: &
         remarks.add(Level::Action, text);
     }
 
+    if fetches_at_start(command) {
+        let text = "fetches packages as it starts, and a sandbox has neither your caches nor the registry. Make its \
+                    `command` npx or uvx, which `hostward pin` installs, or install it and name its program";
+        remarks.add(Level::Action, text);
+    }
+    let mut values = command.args.iter().chain(command.env.values()).map(Template::sketch);
+    let uses_database =
+        values.any(|value| DATABASES.iter().any(|scheme| path_in(&value).starts_with(scheme)));
+    if uses_database {
+        let text = format!(
+            "connects to a database, and the sandbox lets only HTTP proxy clients out. To run it with all of \
+             your rights, set `enabled = false` under {table}"
+        );
+        remarks.add(Level::Action, text);
+    }
     if command.mentions("mcp-remote") {
         let text = "is a bridge, which cannot open a browser from a sandbox. If its server needs a login, replace \
                     `command` with that server's `url`";
@@ -77,7 +103,7 @@ pub(crate) fn propose(command: &Command, name: &str, places: &Places, remarks: &
         let text =
             format!("fetches only from the `hosts` under {table}; `hosts = [\"*\"]` allows any public one");
         remarks.add(Level::Action, text);
-    } else if hosts.is_empty() {
+    } else if hosts.is_empty() && !uses_database {
         remarks.add(
             Level::Info,
             format!("has no network. If it calls a service, list that in `hosts` under {table}"),
@@ -85,6 +111,19 @@ pub(crate) fn propose(command: &Command, name: &str, places: &Places, remarks: &
     }
     let grants = [("read", json!(read)), ("write", json!(write)), ("hosts", json!(hosts))];
     grants.into_iter().filter(|(_, list)| !is_blank(list)).collect()
+}
+
+/// Whether it needs a registry in a way that `pin` does not provide for.
+fn fetches_at_start(command: &Command) -> bool {
+    let line = command.args.iter().map(Template::sketch).collect::<Vec<_>>().join(" ");
+    let has = |wanted: &[&str]| line.split([' ', '=']).any(|word| wanted.contains(&word));
+    match command.program_name().as_str() {
+        "bunx" | "pnpx" | "pipx" => true,
+        "bun" | "npm" | "pnpm" | "yarn" => has(&["dlx", "exec", "x"]),
+        "uv" => has(&["tool", "--with"]),
+        "sh" | "bash" | "zsh" | "dash" | "env" => has(&["npx", "uvx", "bunx"]),
+        _ => false,
+    }
 }
 
 /// The paths that the command names, and whether each has to be writable.

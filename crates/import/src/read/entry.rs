@@ -9,7 +9,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::variables::{Field, Variables};
-use super::{Context, env_file, strings};
+use super::{Context, env_file, oauth, strings};
 use crate::definition::{Command, Definition, Launch, is_blank};
 use crate::note::Remarks;
 use crate::template::{Part, Template};
@@ -21,12 +21,9 @@ const DENY_LISTS: [&str; 3] = ["disabled_tools", "excludeTools", "disabledTools"
 const AUTO_APPROVALS: [&str; 5] =
     ["autoApprove", "alwaysAllow", "trust", "tools", "default_tools_approval_mode"];
 /// Keys through which the client itself supplies something, and what that is.
-const CLIENT_ONLY: [(&str, &str); 6] = [
+const CLIENT_ONLY: [(&str, &str); 3] = [
     ("headersHelper", "the client runs a command for its headers"),
     ("authProviderType", "the client signs in to it with Google credentials"),
-    ("oauth", "it has OAuth settings of its own"),
-    ("auth", "it has OAuth settings of its own"),
-    ("scopes", "it has OAuth settings of its own"),
     ("remote", "the editor runs it on another machine"),
 ];
 /// Keys that are read elsewhere, or that only describe the entry.
@@ -53,6 +50,13 @@ pub(super) fn read(context: Context<'_>, entry: &Value) -> Result<Definition, St
         return Err((*reason).to_owned());
     }
     let mut definition = Definition::new(reader.launch()?);
+    definition.oauth.scopes = oauth::scopes(reader.take(&["scopes"]));
+    for key in ["oauth", "auth"] {
+        if reader.unread.contains(&key) && !entry[key].is_object() {
+            return Err(format!("its `{key}` is not a table of OAuth settings"));
+        }
+        oauth::read(&mut definition.oauth, reader.take(&[key]), &reader.variables)?;
+    }
     definition.tools = reader.tools()?;
     if let Some(timeout) = context.client.timeout() {
         let adopted = |ms: &u64| context.client != Client::OpenCode || *ms > DEFAULT_TIMEOUT_MS;

@@ -2,6 +2,7 @@
 
 mod entry;
 mod env_file;
+mod oauth;
 mod switches;
 mod variables;
 

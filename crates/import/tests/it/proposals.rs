@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::machine::{CURSOR, Machine, read, read_json};
+use crate::machine::{CURSOR, Machine, SECRET, read, read_json};
 
 #[test]
 fn named_paths_and_hosts_are_granted_but_never_the_home_folder() {
@@ -80,4 +80,54 @@ fn switches_and_variables_in_other_files_are_followed() {
         "maps": { "command": "maps", "env": { "MAPS_TOKEN": "${secret:maps.maps-token}" } },
     });
     assert_eq!(machine.servers(), expected);
+}
+
+#[test]
+fn a_server_that_the_sandbox_would_break_is_pointed_out() {
+    let (fetches, connects) = ("fetches packages as it starts", "connects to a database");
+    for (entry, expected) in [
+        (json!({ "command": "bunx", "args": ["notes-mcp"] }), Some(fetches)),
+        (json!({ "command": "uv", "args": ["run", "--with=mcp", "notes"] }), Some(fetches)),
+        (json!({ "command": "bash", "args": ["-c", "exec npx -y notes-mcp"] }), Some(fetches)),
+        (json!({ "command": "npx", "args": ["shop-mcp", "postgresql://db.example/shop"] }), Some(connects)),
+        (json!({ "command": "cache-mcp", "env": { "CACHE": "redis://cache.example" } }), Some(connects)),
+        (json!({ "command": "uv", "args": ["run", "notes"] }), None),
+        (json!({ "command": "uvx", "args": ["--with", "mcp", "notes-mcp"] }), None),
+    ] {
+        let mut machine = Machine::new();
+        machine.write_servers(CURSOR, json!({ "it": entry }));
+        let shown = machine.init();
+        assert_eq!([fetches, connects].into_iter().find(|words| shown.contains(words)), expected, "{shown}");
+    }
+}
+
+#[test]
+fn oauth_settings_move_unless_the_login_would_stop_working() {
+    let mut machine = Machine::new();
+    let (url, back) = ("https://a.example.com/mcp", "http://localhost:7777/back");
+    let client = json!({ "enabled": true, "clientId": "one", "clientSecret": SECRET, "redirectUri": back });
+    let path = machine.write_servers(
+        CURSOR,
+        json!({
+            "full": { "url": url, "oauth": client },
+            "port": { "url": url, "oauth": { "clientId": "two", "callbackPort": 8080, "scope": "a b" } },
+            "scoped": { "url": url, "scopes": ["a"] },
+            "editors": { "url": url, "auth": { "CLIENT_ID": "three" } },
+            "manual": { "url": url, "oauth": { "tokenUrl": "https://id.example.com/token" } },
+            "local": { "command": "a", "oauth": { "scopes": ["a"] } },
+        }),
+    );
+    let shown = machine.init();
+    let full =
+        json!({ "client_id": "one", "client_secret": "${secret:full.client-secret}", "redirect_uri": back });
+    let port =
+        json!({ "client_id": "two", "redirect_uri": "http://localhost:8080/callback", "scopes": ["a", "b"] });
+    let expected = json!({
+        "full": { "url": url, "oauth": full },
+        "port": { "url": url, "oauth": port },
+        "scoped": { "url": url, "oauth": { "scopes": ["a"] } },
+    });
+    assert_eq!(machine.servers(), expected);
+    assert_eq!(shown.matches("outside Hostward, because").count(), 3, "{shown}");
+    assert!(shown.contains("hostward login") && !(shown + &read(path)).contains(SECRET));
 }
