@@ -118,7 +118,7 @@ impl Command {
 
             Self::Init(args) => args.run(globals).await,
             Self::Add(args) => args.run(globals),
-            Self::Remove(args) => args.run(globals),
+            Self::Remove(args) => args.run(globals).await,
             Self::Pin(args) => args.run(globals).await,
             Self::Check(args) => args.run(globals).await,
             Self::Doctor(args) => args.run(globals).await,

@@ -2,9 +2,12 @@
 
 use std::env;
 
+use hostward_content::visible;
 use hostward_import::ConfigFile;
+use hostward_rules::config::{Endpoint, Launch};
 
-use crate::failure::Result;
+use super::login;
+use crate::failure::{Failure, Result};
 use crate::globals::{self, Globals};
 use crate::terminal::{self, Tone};
 
@@ -15,17 +18,28 @@ pub(crate) struct Args {
 }
 
 impl Args {
-    pub(crate) fn run(self, globals: &Globals) -> Result {
+    pub(crate) async fn run(self, globals: &Globals) -> Result {
         let files = globals.files()?;
         // Removing the server may be what mends a config that does not load.
-        match files.read_config() {
-            Ok(config) => drop(globals::server(&config, &self.name)?),
-            Err(hostward_host::Error::Config(_)) => {}
+        let may_have_logins = match files.read_config() {
+            Ok(config) => matches!(
+                globals::server(&config, &self.name)?.launch,
+                Launch::Endpoint(Endpoint { oauth: Some(_), .. })
+            ),
+            Err(hostward_host::Error::Config(_)) => false,
             Err(error) => return Err(error.into()),
-        }
+        };
         let is_pinned = files.read_lock()?.servers.contains_key(self.name.as_str());
         let mut file = ConfigFile::open(&files.config, env::home_dir().as_deref())?;
         file.remove_server(&self.name)?;
+        // Afterwards nothing could name the tokens, and they would serve a server that is added under this name.
+        if may_have_logins && let Err(failure) = login::end_all(globals, &self.name).await {
+            if matches!(failure, Failure::Interrupted) {
+                return Err(failure);
+            }
+            let why = failure.message().unwrap_or_default();
+            note!("{} any logins to it were not ended: {}", Tone::Warn.paint("warning:"), visible(&why));
+        }
         file.save()?;
         if is_pinned {
             files.edit_lock(|lock| drop(lock.servers.remove(self.name.as_str())))?;

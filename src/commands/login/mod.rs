@@ -36,7 +36,7 @@ pub(crate) struct Whose {
 
 impl Args {
     pub(crate) async fn run(self, globals: &Globals) -> Result {
-        self.whose.with_server(globals, async |host, server| self.log_in(host, server).await).await
+        with_server(globals, &self.whose.server, async |host, server| self.log_in(host, server).await).await
     }
 
     async fn log_in(&self, host: &Host, server: &Server) -> Result {
@@ -71,39 +71,52 @@ impl Args {
 impl Whose {
     pub(crate) async fn log_out(self, globals: &Globals) -> Result {
         let log_out = async |host: &Host, server: &Server| {
-            let name = Tone::Strong.paint(&server.name);
-            match host.logout(server, &self.principal).await? {
-                Logout::NotLoggedIn => say!("There was no login to {name}."),
-                Logout::Revoked => {
-                    say!("Logged out of {name}, and its authorization server revoked the login.")
-                }
-                Logout::Forgotten(error) => {
-                    let why = error.map_or("its authorization server offers no revocation".into(), |it| {
-                        it.for_operator()
-                    });
-                    say!(
-                        "Logged out of {name}. The tokens are deleted but not revoked: {}.",
-                        visible_line(&why)
-                    );
-                }
+            if !end_login(host, server, &self.principal).await? {
+                say!("There was no login to {}.", Tone::Strong.paint(&server.name));
             }
             Ok(())
         };
-        self.with_server(globals, log_out).await
+        with_server(globals, &self.server, log_out).await
     }
+}
 
-    async fn with_server(
-        &self,
-        globals: &Globals,
-        work: impl AsyncFnOnce(&Host, &Server) -> Result,
-    ) -> Result {
-        let find =
-            async |host: &Host| work(host, globals::server(&host.snapshot().config, &self.server)?).await;
-        let mut options = Options::new(globals.files()?);
-        // A policy may name tools that cannot be pinned before this login.
-        options.skip_policy = true;
-        globals::with_options(options, find).await
+/// Ends every principal's login to a server.
+pub(super) async fn end_all(globals: &Globals, server: &str) -> Result {
+    let end = async |host: &Host, server: &Server| {
+        let keys = host.store().list_credentials().await?;
+        for key in keys.iter().filter(|key| key.server == server.name.as_str()) {
+            end_login(host, server, &key.principal).await?;
+        }
+        Ok(())
+    };
+    with_server(globals, server, end).await
+}
+
+/// Says how that went, and returns whether there was a login.
+async fn end_login(host: &Host, server: &Server, principal: &str) -> Result<bool> {
+    let name = Tone::Strong.paint(&server.name);
+    match host.logout(server, principal).await? {
+        Logout::NotLoggedIn => return Ok(false),
+        Logout::Revoked => say!("Logged out of {name}, and its authorization server revoked the login."),
+        Logout::Forgotten(error) => {
+            let why =
+                error.map_or("its authorization server offers no revocation".into(), |it| it.for_operator());
+            say!("Logged out of {name}. The tokens are deleted but not revoked: {}.", visible_line(&why));
+        }
     }
+    Ok(true)
+}
+
+async fn with_server(
+    globals: &Globals,
+    name: &str,
+    work: impl AsyncFnOnce(&Host, &Server) -> Result,
+) -> Result {
+    let find = async |host: &Host| work(host, globals::server(&host.snapshot().config, name)?).await;
+    let mut options = Options::new(globals.files()?);
+    // A policy may name tools that cannot be pinned before this login.
+    options.skip_policy = true;
+    globals::with_options(options, find).await
 }
 
 fn with_scopes(scopes: &[String]) -> String {

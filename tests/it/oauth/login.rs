@@ -32,6 +32,16 @@ fn each_command_names_the_login_until_it_is_made_and_after_it_is_ended() {
 }
 
 #[test]
+fn removing_a_server_ends_every_login_to_it() {
+    let scene = Scene::pinned();
+    scene.log_in(&["forge", "--as", "ci"], "bob");
+    scene.home.run(&["remove", "forge"]).ok().says("revoked the login");
+    assert!(scene.provider.world().refresh_tokens.is_empty());
+    scene.add("forge");
+    scene.home.run(&["logout", "forge"]).ok().says("There was no login");
+}
+
+#[test]
 fn a_write_that_needs_more_scopes_is_not_left_in_doubt() {
     let scene = Scene::pinned();
     scene.home.run(&["call", "forge__save", "--json"]).exits(1).says("more scopes").says(RUN_LOGIN);
