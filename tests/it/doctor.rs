@@ -40,3 +40,24 @@ fn each_problem_comes_with_its_cause_or_next_step() {
     let output = output.says("differs from its pin; run `hostward pin drifts`").says("tool added");
     output.says("off: it can do whatever you can").says("3 servers to look at");
 }
+
+#[test]
+fn a_blocked_host_is_shown_with_the_line_that_allows_it() {
+    let home = Home::new();
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let (address, program) = (listener.local_addr().unwrap(), json!(fixture()));
+    let script = home.write(
+        "server/start.sh",
+        format!(
+            "exec 3<>/dev/tcp/127.0.0.1/${{HTTP_PROXY##*:}}\n\
+             printf 'CONNECT {address} HTTP/1.1\\r\\n\\r\\n' >&3\nread -r <&3\nexec {program} tracker\n"
+        ),
+    );
+    home.configure(&format!(
+        "[servers.notes]\ncommand = 'bash'\nargs = [{}]\nsandbox.read = [{program}]",
+        json!(script)
+    ));
+    home.pin();
+    let line = format!("add `hosts = [\"{address}\"]` under [servers.notes.sandbox]");
+    home.run(&["doctor"]).ok().says(&line);
+}

@@ -36,6 +36,38 @@ fn an_import_is_pinned_called_and_undone() {
     home.run(&["init", "--undo"]).exits(1).notes("no import to undo");
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_user_who_is_not_root_imports_pins_and_calls() {
+    use std::os::unix::fs::MetadataExt;
+    use std::os::unix::process::CommandExt;
+
+    const NOBODY: u32 = 65534;
+    let home = Home::empty();
+    let succeeds = |command: &mut std::process::Command| assert!(command.status().unwrap().success());
+    // The build's own folder may be closed to that user.
+    succeeds(home.program("cp").args([env!("CARGO_BIN_EXE_hostward"), "hostward"]));
+    succeeds(home.program("cp").arg(fixture()).arg("server"));
+    let tracker =
+        json!({ "command": home.path("server"), "args": ["tracker"], "env": { "API_TOKEN": TOKEN } });
+    home.write(CURSOR, json!({ "mcpServers": { "tracker": tracker } }).to_string());
+    let is_root = home.path("").metadata().unwrap().uid() == 0;
+    if is_root {
+        succeeds(home.program("chown").args(["-R", &format!("{NOBODY}:{NOBODY}"), "."]));
+    }
+    let run = |args: &[&str]| {
+        let mut command = home.program(home.path("hostward"));
+        if is_root {
+            command.uid(NOBODY).gid(NOBODY);
+        }
+        crate::support::Running::start(command.args(args)).finish().ok()
+    };
+    run(&["init", "--yes"]);
+    run(&["pin", "--yes", "--quiet"]);
+    run(&["call", "tracker__search_issues", "--args", r#"{"jql":"project = PAY"}"#, "--yes"]).says("PAY-415");
+    assert_ne!(home.path(Home::LOCK).metadata().unwrap().uid(), 0);
+}
+
 #[test]
 fn nothing_is_written_without_agreement() {
     let (home, original) = with_editor();

@@ -17,6 +17,8 @@ mod gateway;
 mod guarantee;
 mod init;
 mod inspect;
+#[cfg(target_os = "linux")]
+mod lifetime;
 mod oauth;
 mod pin;
 mod record;
