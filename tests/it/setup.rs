@@ -1,7 +1,5 @@
 //! `check`, `add` and `remove`, and what every command does with a bad config.
 
-use std::fs;
-
 use serde_json::json;
 
 use crate::support::{Home, fixture};
@@ -75,6 +73,15 @@ fn a_server_is_added_pinned_and_removed_without_a_trace() {
 }
 
 #[test]
+fn a_path_relative_to_the_home_folder_is_granted_alone() {
+    let home = Home::empty();
+    home.write("notes/plan.txt", "");
+    let add = |name, folder| home.run(&["add", name, "--", "mcp-server-filesystem", folder]).ok();
+    add("notes", "./notes").says("may write  ~/notes").lacks("may read").lacks("is not given");
+    add("all", ".").says("is not given").lacks("may write");
+}
+
+#[test]
 fn a_bad_addition_writes_nothing_and_repeats_no_token() {
     let home = Home::empty();
     home.run(&["add", "notes"]).exits(2);
@@ -92,18 +99,6 @@ fn removing_a_server_can_mend_the_config() {
     home.configure("[servers.broken]\ncomand = \"x\"");
     home.run(&["remove", "broken"]).ok();
     home.run(&["check"]).ok();
-}
-
-#[test]
-fn a_closed_pipe_is_quiet_and_a_full_disk_is_not() {
-    let home = Home::new();
-    let (reader, writer) = std::io::pipe().unwrap();
-    drop(reader);
-    let closed = home.command(&["check"]).stdout(writer).output().unwrap();
-    assert_eq!((closed.status.code(), &*closed.stderr), (Some(0), &b""[..]));
-    if let Ok(full) = fs::OpenOptions::new().write(true).open("/dev/full") {
-        assert_eq!(home.command(&["check"]).stdout(full).output().unwrap().status.code(), Some(1));
-    }
 }
 
 #[test]

@@ -134,7 +134,13 @@ fn paths(command: &Command, is_writer: bool, places: &Places) -> Vec<(PathBuf, b
         let is_supplied = SUPPLIED_FOLDERS.iter().any(|folder| path.starts_with(folder));
         (!text.is_empty() && path.is_absolute() && path.exists() && !is_supplied).then_some(path)
     };
-    let mut paths: Vec<_> = cwd.and_then(|_| existing(".")).map(|cwd| (cwd, false)).into_iter().collect();
+    // A command that is started in the home folder to name something in it needs that, not the whole folder.
+    let is_only_a_base = |cwd: &Path| {
+        let mut named = command.words().filter_map(|word| existing(path_in(&word.sketch())));
+        places.holds_home(cwd) && named.any(|path| path.starts_with(cwd))
+    };
+    let workplace = cwd.filter(|cwd| !is_only_a_base(cwd)).and_then(|_| existing("."));
+    let mut paths: Vec<_> = workplace.map(|cwd| (cwd, false)).into_iter().collect();
     for path in command.args.iter().filter_map(|arg| existing(path_in(&arg.sketch()))) {
         paths.push(code_folder(&path, places).map_or((path, is_writer), |code| (code, false)));
     }
