@@ -10,6 +10,7 @@ mod boundary;
 mod call;
 mod canary;
 mod console;
+mod compatibility;
 mod demo;
 mod doctor;
 mod first_run;

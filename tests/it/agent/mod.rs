@@ -5,7 +5,7 @@ mod apis;
 mod chat;
 mod context;
 mod library;
-mod model;
+pub(crate) mod model;
 mod turns;
 
 use serde_json::{Value, json};

@@ -8,10 +8,10 @@ use std::{io, thread};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-pub(super) const APIS: [&str; 2] = ["openai", "anthropic"];
+pub(crate) const APIS: [&str; 2] = ["openai", "anthropic"];
 
 /// How the stand-in answers one request.
-pub(super) enum Turn {
+pub(crate) enum Turn {
     Say(String),
     /// Each tool's name, and its arguments as text.
     Call(Vec<(&'static str, String)>),
@@ -27,25 +27,25 @@ pub(super) enum Turn {
     Hang,
 }
 
-pub(super) fn say(text: &str) -> Turn {
+pub(crate) fn say(text: &str) -> Turn {
     Turn::Say(text.to_owned())
 }
 
-pub(super) fn call(tool: &'static str, arguments: Value) -> Turn {
+pub(crate) fn call(tool: &'static str, arguments: Value) -> Turn {
     Turn::Call(vec![(tool, arguments.to_string())])
 }
 
 /// One request.
 #[derive(Clone)]
-pub(super) struct Seen {
+pub(crate) struct Seen {
     /// The request line and the headers, in lower case.
-    pub(super) head: String,
-    pub(super) body: Value,
+    pub(crate) head: String,
+    pub(crate) body: Value,
 }
 
 impl Seen {
     /// The text of each message in `role`. Anthropic's results count as `tool`.
-    pub(super) fn texts(&self, role: &str) -> Vec<String> {
+    pub(crate) fn texts(&self, role: &str) -> Vec<String> {
         let mut texts: Vec<_> =
             self.body["system"].as_str().map(|text| ("system", text)).into_iter().collect();
         for message in self.body["messages"].as_array().unwrap() {
@@ -59,7 +59,7 @@ impl Seen {
         texts.into_iter().filter(|(has, _)| *has == role).map(|(_, text)| text.to_owned()).collect()
     }
 
-    pub(super) fn last_result(&self) -> String {
+    pub(crate) fn last_result(&self) -> String {
         self.texts("tool").pop().unwrap_or_default()
     }
 
@@ -93,15 +93,15 @@ impl Seen {
     }
 }
 
-pub(super) struct Model {
+pub(crate) struct Model {
     /// The `[model]` table that points at it.
-    pub(super) table: String,
+    pub(crate) table: String,
     seen: Arc<Mutex<Vec<Seen>>>,
 }
 
 impl Model {
     /// Answers each request as `brain` says, given how many came before.
-    pub(super) fn start(
+    pub(crate) fn start(
         api: &'static str,
         mut brain: impl FnMut(usize, &Seen) -> Turn + Send + 'static,
     ) -> Self {
@@ -125,16 +125,16 @@ impl Model {
     }
 
     /// Takes these turns in order, and then says "Done."
-    pub(super) fn scripted(api: &'static str, turns: impl Into<Vec<Turn>>) -> Self {
+    pub(crate) fn scripted(api: &'static str, turns: impl Into<Vec<Turn>>) -> Self {
         let mut turns = turns.into().into_iter();
         Self::start(api, move |_, _| turns.next().unwrap_or_else(|| say("Done.")))
     }
 
-    pub(super) fn seen(&self) -> Vec<Seen> {
+    pub(crate) fn seen(&self) -> Vec<Seen> {
         self.seen.lock().clone()
     }
 
-    pub(super) fn last(&self) -> Seen {
+    pub(crate) fn last(&self) -> Seen {
         self.seen().pop().unwrap()
     }
 }

@@ -1,0 +1,111 @@
+//! The files of each release, kept in `tests/samples`, must still open whole.
+//!
+//! Only what never expires is looked at, so the result does not depend on the date.
+
+use std::path::Path;
+use std::{env, fs};
+
+use hostward_rules::Config;
+use serde_json::json;
+
+use crate::agent::model::{Model, call, say};
+use crate::support::{Home, Output, fixture};
+
+const SAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/samples");
+/// The sample from whose config a new one starts.
+const LATEST: &str = "0.1";
+const TYPED: [&str; 4] =
+    ["config/hostward.toml", "config/shared.toml", "config/policy.cedar", "config/server/script.json"];
+const GENERATED: [&str; 4] =
+    ["config/hostward.lock", "state/master.key", "state/secrets", "state/hostward.db"];
+const SECRET: &str = "a-sample-secret";
+
+#[test]
+fn every_stored_sample_opens_whole() {
+    let samples = fs::read_dir(SAMPLES).unwrap().map(|entry| entry.unwrap().path());
+    let samples: Vec<_> = samples.filter(|path| path.is_dir()).collect();
+    assert!(samples.contains(&Path::new(SAMPLES).join(LATEST)));
+    for sample in samples {
+        eprintln!("opening {}", sample.display());
+        let home = user(&sample, &[TYPED, GENERATED].concat());
+        open_whole(&home);
+    }
+}
+
+/// With `HOSTWARD_NEW_SAMPLE=NAME`, this also stores what it made.
+#[test]
+fn a_new_sample_can_be_made() {
+    let home = user(&Path::new(SAMPLES).join(LATEST), &TYPED);
+    work(&home);
+    if let Some(name) = env::var_os("HOSTWARD_NEW_SAMPLE") {
+        copy(&home.path(""), &Path::new(SAMPLES).join(name), &[TYPED, GENERATED].concat());
+    }
+    open_whole(&user(&home.path(""), &[TYPED, GENERATED].concat()));
+}
+
+/// Leaves a secret, pins, a saved conversation, a write in doubt and a held call.
+fn work(home: &Home) {
+    let mut secret = home.spawn(&["secret", "set", "office"]);
+    secret.send(SECRET);
+    secret.finish().ok();
+    home.pin();
+    converse(
+        home,
+        &Model::scripted("openai", [call("office__look", json!({})), say("Still open.")]),
+        &["Any news?"],
+    );
+    home.run(&["call", "office__pay"]).exits(1);
+    post(home).exits(1);
+}
+
+fn open_whole(home: &Home) {
+    home.run(&["check"]).ok().lacks("warning:");
+    Config::parse(&home.read("config/shared.toml"), &home.path("config/shared.toml"), None).unwrap();
+    home.run(&["pin", "--check", "--quiet"]).ok();
+    // Only the stored value is refused as an argument.
+    home.run(&["call", "office__look", "--args", &json!({ "text": SECRET }).to_string()])
+        .exits(1)
+        .notes("secret");
+
+    home.run(&["audit", "verify"]).ok().says("intact");
+    home.run(&["audit", "list", "--status", "unknown"]).ok().says("office__pay");
+    home.run(&["call", "office__pay"]).exits(1).notes("outcome-unknown");
+
+    let held = home.run(&["approvals", "list", "--json"]).ok().json();
+    let held = held.as_array().unwrap().iter().find(|held| held.to_string().contains("The minutes")).unwrap();
+    home.run(&["approvals", "approve", held["id"].as_str().unwrap()]).ok();
+    post(home).ok().says("Posted");
+
+    let model = Model::scripted("openai", []);
+    converse(home, &model, &["--continue", "And now?"]);
+    let sent = model.last().body.to_string();
+    assert!(["Any news?", "PAY-7 is open", "Still open."].iter().all(|text| sent.contains(text)), "{sent}");
+    home.run(&["audit", "verify"]).ok().says("intact");
+}
+
+fn post(home: &Home) -> Output {
+    home.run(&["call", "office__post", "--args", r#"{"to": "board", "text": "The minutes"}"#])
+}
+
+/// The model's port changes, so its table goes in a copy of the config.
+fn converse(home: &Home, model: &Model, args: &[&str]) {
+    home.write("config/agent.toml", format!("{}\n{}", home.read("config/hostward.toml"), model.table));
+    home.run(&[&["run", "--config", "config/agent.toml"], args].concat()).ok();
+}
+
+fn user(sample: &Path, files: &[&str]) -> Home {
+    let home = Home::empty();
+    copy(sample, &home.path(""), files);
+    let (config, state) = (home.path("config/hostward.toml"), home.path("state"));
+    home.with_env("HOSTWARD_CONFIG", config)
+        .with_env("HOSTWARD_HOME", state)
+        .with_env("FIXTURE", fixture())
+        .with_env("USER", "ada")
+}
+
+fn copy(from: &Path, to: &Path, files: &[&str]) {
+    for file in files {
+        fs::create_dir_all(to.join(file).parent().unwrap()).unwrap();
+        fs::copy(from.join(file), to.join(file)).unwrap();
+    }
+}
