@@ -11,6 +11,7 @@ mod contexts;
 mod demo;
 mod doctor;
 mod explain;
+mod generate;
 mod init;
 mod list;
 mod login;
@@ -101,6 +102,9 @@ pub(crate) enum Command {
     Secret(secret::Args),
     /// Run a server that marks every channel, to test any MCP client
     Canary(canary::Args),
+    /// Make shell completions, man pages or the config's JSON Schema
+    #[command(subcommand)]
+    Generate(generate::Args),
 }
 
 impl Command {
@@ -147,6 +151,7 @@ impl Command {
             Self::Logout(whose) => whose.log_out(globals).await,
             Self::Secret(args) => args.run(globals).await,
             Self::Canary(args) => args.run().await,
+            Self::Generate(args) => args.run(),
         }
     }
 }
