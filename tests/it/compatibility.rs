@@ -8,8 +8,8 @@ use std::{env, fs};
 use hostward_rules::Config;
 use serde_json::json;
 
-use crate::agent::model::{Model, call, say};
-use crate::support::{Home, Output, fixture};
+use crate::agent::model::{Model, Turn, call, say};
+use crate::support::{Home, fixture};
 
 const SAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/samples");
 /// The sample from whose config a new one starts.
@@ -49,13 +49,10 @@ fn work(home: &Home) {
     secret.send(SECRET);
     secret.finish().ok();
     home.pin();
-    converse(
-        home,
-        &Model::scripted("openai", [call("office__look", json!({})), say("Still open.")]),
-        &["Any news?"],
-    );
+    // The call is held in a saved conversation, because every other context expires.
+    let turns = [call("office__look", json!({})), post(), say("Still open.")];
+    converse(home, &Model::scripted("openai", turns), &["Any news?"]);
     home.run(&["call", "office__pay"]).exits(1);
-    post(home).exits(1);
 }
 
 fn open_whole(home: &Home) {
@@ -74,17 +71,19 @@ fn open_whole(home: &Home) {
     let held = home.run(&["approvals", "list", "--json"]).ok().json();
     let held = held.as_array().unwrap().iter().find(|held| held.to_string().contains("The minutes")).unwrap();
     home.run(&["approvals", "approve", held["id"].as_str().unwrap()]).ok();
-    post(home).ok().says("Posted");
-
-    let model = Model::scripted("openai", []);
+    let model = Model::scripted("openai", [post()]);
     converse(home, &model, &["--continue", "And now?"]);
     let sent = model.last().body.to_string();
-    assert!(["Any news?", "PAY-7 is open", "Still open."].iter().all(|text| sent.contains(text)), "{sent}");
+    assert!(
+        ["Any news?", "PAY-7 is open", "Still open.", "Posted"].iter().all(|text| sent.contains(text)),
+        "{sent}"
+    );
+    home.run(&["audit", "show"]).ok().says("answered by ada");
     home.run(&["audit", "verify"]).ok().says("intact");
 }
 
-fn post(home: &Home) -> Output {
-    home.run(&["call", "office__post", "--args", r#"{"to": "board", "text": "The minutes"}"#])
+fn post() -> Turn {
+    call("office__post", json!({ "to": "board", "text": "The minutes" }))
 }
 
 /// The model's port changes, so its table goes in a copy of the config.

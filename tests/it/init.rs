@@ -31,7 +31,7 @@ fn an_import_is_pinned_called_and_undone() {
 
     home.run(&["init", "--undo", "--dry-run"]).ok();
     assert_ne!(home.read(CURSOR), original);
-    home.run(&["init", "--undo"]).ok().says("is restored");
+    home.run(&["init", "--undo"]).ok().says(": restored");
     assert_eq!(home.read(CURSOR), original);
     home.run(&["init", "--undo"]).exits(1).notes("no import to undo");
 }

@@ -46,14 +46,12 @@ impl Undo {
             let mut say = |level, text: &str| notes.push(Note::new(level, record.path.display(), text));
             match (&keep_at, &original) {
                 (Some(kept), _) => {
-                    let text = format!(
-                        "is restored. It was edited since; that version is kept as {}",
-                        kept.display()
-                    );
+                    let text =
+                        format!("restored. It was edited since; that version is kept as {}", kept.display());
                     say(Level::Warning, &text);
                 }
-                (None, Some(_)) => say(Level::Info, "is restored"),
-                (None, None) if !edited => say(Level::Info, "is removed, since the import made it"),
+                (None, Some(_)) => say(Level::Info, "restored"),
+                (None, None) if !edited => say(Level::Info, "removed, since the import made it"),
                 (None, None) => {
                     say(Level::Info, "stays: the import made it, but it was edited since");
                     continue;
