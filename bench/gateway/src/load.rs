@@ -113,7 +113,7 @@ impl Client {
             Tool::Small | Tool::Write => says(query),
             Tool::Text => says(&ISSUES),
             Tool::Projected if self.subject == Subject::Hostward => holds(&KEPT) && says(&KEPT),
-            Tool::Structured | Tool::Projected => holds(&ISSUES),
+            Tool::Structured | Tool::Validated | Tool::Projected => holds(&ISSUES),
         }
     }
 

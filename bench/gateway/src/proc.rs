@@ -32,10 +32,10 @@ impl Family {
         self.0.iter().map(|&id| Ok(TICK * (stat_field(id, 14)? + stat_field(id, 15)?))).sum()
     }
 
-    /// The proportional set size, which counts a page that two of them share once.
-    pub(crate) fn memory_kib(&self) -> Result<f64> {
+    /// A proportional set size, which counts a page that two of them share once.
+    pub(crate) fn memory_kib(&self, label: &str) -> Result<f64> {
         let size = |id| {
-            Ok(labelled(&format!("/proc/{id}/smaps_rollup"), "Pss:")?
+            Ok(labelled(&format!("/proc/{id}/smaps_rollup"), label)?
                 .trim_end_matches(" kB")
                 .parse::<f64>()?)
         };

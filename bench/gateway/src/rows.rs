@@ -28,8 +28,8 @@ pub(crate) enum Work {
     Latency(Upstream),
     /// Writes a second, with this many in flight.
     Writes(usize),
-    /// Mebibytes, after one call has started the server.
-    IdleMemory,
+    /// Mebibytes under this label of `smaps_rollup`, after one call has started the server.
+    IdleMemory(&'static str),
     /// Milliseconds from launch to the list of tools.
     StartUp,
 }
@@ -59,10 +59,12 @@ pub(crate) const ROWS: &[Row] = {
         row("Latency to HTTP, µs", Latency(Http), AddsNoMore),
         row("200 KB of JSON in text, µs of CPU", Cpu(Tool::Text, Stdio), OfPeer(1.0)),
         row("200 KB structured, µs of CPU", Cpu(Tool::Structured, Stdio), OfPeer(0.2)),
-        row("200 KB structured and projected, µs of CPU", Cpu(Tool::Projected, Stdio), OfPeer(0.2)),
+        row("200 KB with an outputSchema, µs of CPU", Cpu(Tool::Validated, Stdio), OfPeer(0.2)),
+        row("200 KB with an outputSchema, projected, µs of CPU", Cpu(Tool::Projected, Stdio), OfPeer(0.2)),
         row("Journalled writes a second, 1 in flight", Writes(1), Target::None),
         row("Journalled writes a second, 32 in flight", Writes(MANY), TimesAbove(5.0)),
-        row("Idle memory, MiB", IdleMemory, OfPeer(1.5)),
+        row("Idle memory, MiB", IdleMemory("Pss:"), OfPeer(1.5)),
+        row("Idle memory less mapped files, MiB", IdleMemory("Pss_Anon:"), Target::None),
         row("Launch to a list of 250 tools, ms", StartUp, OfPeer(10.0)),
     ]
 };
@@ -72,7 +74,7 @@ impl Work {
         match self {
             Self::Latency(_) => true,
             Self::Writes(_) => subject == Subject::Hostward,
-            Self::Cpu(..) | Self::IdleMemory | Self::StartUp => subject != Subject::Direct,
+            Self::Cpu(..) | Self::IdleMemory(_) | Self::StartUp => subject != Subject::Direct,
         }
     }
 
@@ -80,7 +82,7 @@ impl Work {
     pub(crate) async fn measure(self, stage: &mut Stage, subject: Subject, length: Duration) -> Result<f64> {
         let upstream = match self {
             Self::Cpu(_, upstream) | Self::Latency(upstream) => upstream,
-            Self::Writes(_) | Self::IdleMemory => Upstream::Stdio,
+            Self::Writes(_) | Self::IdleMemory(_) => Upstream::Stdio,
             Self::StartUp => Upstream::Large,
         };
         let running = stage.start(subject, upstream)?;
@@ -112,10 +114,10 @@ impl Work {
                 let calls = client.load(Tool::Write, in_flight, length).await?.len();
                 Ok(calls as f64 / start.elapsed().as_secs_f64())
             }
-            Self::IdleMemory => {
+            Self::IdleMemory(label) => {
                 client.load(Tool::Small, 1, Duration::ZERO).await?;
                 sleep(length).await;
-                Ok(running.family()?.memory_kib()? / 1024.0)
+                Ok(running.family()?.memory_kib(label)? / 1024.0)
             }
             Self::StartUp => {
                 client.list(Upstream::Large.tools()).await?;

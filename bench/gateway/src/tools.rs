@@ -27,15 +27,17 @@ pub(crate) enum Tool {
     Write,
     /// [`ISSUES`] as a text block.
     Text,
-    /// [`ISSUES`] as `structuredContent`, under an `outputSchema`.
+    /// [`ISSUES`] as `structuredContent`.
     Structured,
+    /// The same, under an `outputSchema`.
+    Validated,
     /// The same, which Hostward projects.
     Projected,
 }
 
 impl Tool {
-    pub(crate) const ALL: [Self; 5] =
-        [Self::Small, Self::Write, Self::Text, Self::Structured, Self::Projected];
+    pub(crate) const ALL: [Self; 6] =
+        [Self::Small, Self::Write, Self::Text, Self::Structured, Self::Validated, Self::Projected];
 
     pub(crate) fn name(self) -> &'static str {
         match self {
@@ -43,16 +45,17 @@ impl Tool {
             Self::Write => "write",
             Self::Text => "text",
             Self::Structured => "structured",
+            Self::Validated => "validated",
             Self::Projected => "projected",
         }
     }
 }
 
-/// The five tools, and then others that are never called, up to `count`.
+/// The six tools, and then others that are never called, up to `count`.
 pub(crate) fn definitions(count: usize) -> Vec<Value> {
     let mut tools = Vec::from(Tool::ALL.map(|tool| {
         let mut definition = definition(tool.name());
-        if matches!(tool, Tool::Structured | Tool::Projected) {
+        if matches!(tool, Tool::Validated | Tool::Projected) {
             definition["outputSchema"] = output_schema();
         }
         definition
