@@ -1,3 +1,5 @@
+use hostward_wire::json::string_end;
+
 use super::{Json, Members};
 
 /// A position in valid JSON.
@@ -86,32 +88,6 @@ fn container_end(bytes: &[u8], mut at: usize) -> usize {
             b'}' | b']' => depth -= 1,
             _ => {}
         }
-    }
-    at
-}
-
-fn string_end(bytes: &[u8], mut at: usize) -> usize {
-    while let Some(offset) = memchr::memchr(b'"', &bytes[at..]) {
-        let quote = at + offset;
-        if bytes[..quote].iter().rev().take_while(|byte| **byte == b'\\').count() % 2 == 0 {
-            return quote + 1;
-        }
-        at = past_escaped_quotes(bytes, quote + 1);
-    }
-    bytes.len()
-}
-
-/// JSON inside a string has a quote every few bytes. This skips the blocks in which each follows a lone backslash.
-fn past_escaped_quotes(bytes: &[u8], mut at: usize) -> usize {
-    const BLOCK: usize = 64;
-    let may_close = |block: &[u8; BLOCK + 2]| {
-        // A fold with no early exit compiles to vector instructions.
-        (0..BLOCK).fold(false, |found, i| {
-            found | ((block[i + 2] == b'"') & ((block[i + 1] != b'\\') | (block[i] == b'\\')))
-        })
-    };
-    while bytes[at - 2..].first_chunk().is_some_and(|block| !may_close(block)) {
-        at += BLOCK;
     }
     at
 }

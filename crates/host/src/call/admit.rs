@@ -224,13 +224,9 @@ pub(crate) fn admit_tool_result(
     tool: &OfferedTool,
     result: &RawValue,
 ) -> Admitted {
-    let accepts =
-        |text: &str| serde_json::from_str(text).is_ok_and(|raw| tool.validate_output(Some(raw)).is_ok());
-    let pinned = tool
-        .pinned
-        .output_schema()
-        .map(|schema| OutputSchema { schema: schema.as_value(), accepts: &accepts });
-    admission.tool_result(result, pinned)
+    let Some(schema) = tool.pinned.output_schema() else { return admission.tool_result(result, None) };
+    let pinned = OutputSchema { schema: schema.as_value(), accepts: &|text| schema.accepts(text) };
+    admission.tool_result(result, Some(pinned))
 }
 
 /// Marks the result of a write that `verify` did not confirm.

@@ -100,14 +100,6 @@ impl OfferedTool {
         self.input.validate(arguments.as_value())
     }
 
-    /// Checks the `structuredContent` of a successful result against the pinned `outputSchema`, if there is one.
-    pub fn validate_output(&self, structured: Option<&RawValue>) -> Result<(), Violations> {
-        let Some(schema) = self.pinned.output_schema() else { return Ok(()) };
-        let raw = structured.ok_or_else(|| Violations::whole("the result has no structuredContent"))?;
-        let unreadable = |error| Violations::whole(&format!("structuredContent cannot be read: {error}"));
-        schema.validate(&json::parse(raw.get()).map_err(unreadable)?)
-    }
-
     /// SHA-256 of the pinned definition, to bind an approval to it.
     pub fn digest(&self) -> &[u8; 32] {
         self.digest.get_or_init(|| Sha256::digest(json::canonical(&self.pinned.to_value())).into())

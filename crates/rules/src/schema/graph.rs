@@ -24,7 +24,7 @@ const BASE: &str = "json-schema:///";
 #[derive(Debug)]
 pub(super) struct Graph {
     nodes: Vec<Node>,
-    max_depth: usize,
+    pub(super) max_depth: usize,
 }
 
 #[derive(Debug, Default)]

@@ -1,18 +1,22 @@
 //! Validation against a server's JSON Schema: offline, bounded, and compiled once, on first use.
 
+mod borrowed;
 mod graph;
 mod keywords;
 mod prune;
 mod violation;
 
 use std::collections::BTreeSet;
+use std::fmt;
 use std::sync::OnceLock;
 
-use hostward_wire::json::Object;
+use hostward_wire::json::{Object, Tree};
 use jsonschema::error::ValidationErrorKind;
+use jsonschema::json::{Json, SerdeJson};
 use jsonschema::{Draft, PatternOptions, ValidationError, Validator};
 use serde_json::Value;
 
+use borrowed::Borrowed;
 use graph::Graph;
 pub(crate) use keywords::{applied_to_root, strip_keywords, strip_prose};
 pub(crate) use prune::prune;
@@ -25,10 +29,10 @@ const MAX_BACKTRACKING: usize = 100_000;
 const MAX_PATTERN_SIZE: usize = 4 << 20;
 
 /// One JSON Schema.
-#[derive(Debug)]
 pub struct Schema {
     value: Value,
-    compiled: OnceLock<Result<Compiled, SchemaError>>,
+    compiled: OnceLock<Result<Compiled<SerdeJson>, SchemaError>>,
+    for_text: OnceLock<Result<Compiled<Borrowed>, SchemaError>>,
 }
 
 /// Why a schema cannot be used. The message is for the operator: it may quote the server.
@@ -62,7 +66,7 @@ pub enum SchemaError {
 impl Schema {
     /// Keeps the schema. Nothing is compiled yet.
     pub fn new(value: Value) -> Self {
-        Self { value, compiled: OnceLock::new() }
+        Self { value, compiled: OnceLock::new(), for_text: OnceLock::new() }
     }
 
     /// The schema as JSON.
@@ -75,7 +79,7 @@ impl Schema {
         self.compiled().as_ref().map(|_| ()).map_err(Clone::clone)
     }
 
-    /// Checks a call's arguments, or a result's `structuredContent`. Nothing fits a schema that cannot be used.
+    /// Checks a value, and says what is wrong with it. Nothing fits a schema that cannot be used.
     pub fn validate(&self, instance: &Value) -> Result<(), Violations> {
         let Ok(Compiled { validator, graph }) = self.compiled() else {
             return Err(Violations::whole("the pinned schema cannot be used; run `hostward pin` to see why"));
@@ -92,24 +96,39 @@ impl Schema {
         Err(Violations::describe(validator.iter_errors(instance), &self.value, instance))
     }
 
+    /// Whether JSON text has no duplicate key and would pass [`Self::validate`]. It builds no [`Value`], which
+    /// would be most of the cost of a large result.
+    pub fn accepts(&self, text: &str) -> bool {
+        let Ok(Compiled { validator, graph }) = self.for_text.get_or_init(|| Compiled::new(&self.value))
+        else {
+            return false;
+        };
+        Tree::parse(text, graph.max_depth).is_ok_and(|tree| validator.is_valid(&tree))
+    }
+
     /// The names that the schema gives to members of the object at its root.
     pub fn parameters(&self) -> BTreeSet<&str> {
         let parts = applied_to_root(&self.value).into_iter().filter_map(|at| self.value.pointer(&at));
         parts.flat_map(|part| members(&part["properties"]).chain(strings(&part["required"]))).collect()
     }
 
-    fn compiled(&self) -> &Result<Compiled, SchemaError> {
+    fn compiled(&self) -> &Result<Compiled<SerdeJson>, SchemaError> {
         self.compiled.get_or_init(|| Compiled::new(&self.value))
     }
 }
 
-#[derive(Debug)]
-struct Compiled {
-    validator: Validator,
+impl fmt::Debug for Schema {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Schema").field(&self.value).finish()
+    }
+}
+
+struct Compiled<F: Json> {
+    validator: Validator<F>,
     graph: Graph,
 }
 
-impl Compiled {
+impl<F: Json> Compiled<F> {
     fn new(schema: &Value) -> Result<Self, SchemaError> {
         let draft = Draft::Draft202012.detect(schema);
         if draft == Draft::Unknown {
@@ -119,7 +138,8 @@ impl Compiled {
         let patterns =
             PatternOptions::fancy_regex().backtrack_limit(MAX_BACKTRACKING).size_limit(MAX_PATTERN_SIZE);
         // `format` only annotates in 2020-12, and servers disagree on what each one admits.
-        let options = jsonschema::options().with_draft(draft).offline().should_validate_formats(false);
+        let options =
+            jsonschema::options_for::<F>().with_draft(draft).offline().should_validate_formats(false);
         let validator = options.with_pattern_options(patterns).build(schema).map_err(malformed)?;
         Ok(Self { validator, graph })
     }

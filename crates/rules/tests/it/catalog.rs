@@ -117,9 +117,8 @@ fn the_operators_changes_are_advertised() {
     assert!(check(json!({ "key": "k" })).is_err());
     assert!(tool.parse_arguments(Some(&raw(&json!({ "REPO": "r" })))).is_err());
 
-    assert_eq!(tool.validate_output(Some(&raw(&json!({ "n": 1, "body": "b" })))), Ok(()));
-    assert!(tool.validate_output(Some(&raw(&json!({ "n": "1" })))).is_err());
-    assert!(tool.validate_output(None).is_err());
+    let output = tool.pinned.output_schema().unwrap();
+    assert!(output.accepts(r#"{ "n": 1, "body": "b" }"#) && !output.accepts(r#"{ "n": "1" }"#));
 }
 
 #[test]

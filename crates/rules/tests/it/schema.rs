@@ -87,7 +87,11 @@ fn the_deepest_recursion_that_is_allowed_fits_a_small_stack() {
         assert!(
             schema.validate(&nested(120, json!([]))).unwrap_err().to_string().contains("at most 16 levels")
         );
-        assert_eq!(Schema::new(long).validate(&nested(120, json!([]))), Ok(()));
+        assert!(schema.accepts(&nested(15, json!([])).to_string()));
+        assert!(!schema.accepts(&nested(16, json!([])).to_string()));
+        let (long, deep) = (Schema::new(long), nested(120, json!([])));
+        assert_eq!(long.validate(&deep), Ok(()));
+        assert!(long.accepts(&deep.to_string()));
     };
     std::thread::Builder::new().stack_size(2 << 20).spawn(run).unwrap().join().unwrap();
 }
@@ -154,4 +158,28 @@ fn messages_say_what_to_fix_and_quote_only_the_schema() {
         assert!(!complaint(schema, json!({ "MARK": "MARK" })).contains("MARK"));
     }
     assert!(complaint(json!({ "items": { "type": "null" } }), json!(vec![1; 8])).ends_with("; and 3 more"));
+}
+
+#[test]
+fn text_is_judged_as_its_value_is() {
+    let schemas = r##"[
+        true, { "$ref": "https://example.com/a" }, { "type": "integer" }, { "type": ["null", "boolean"] },
+        { "type": "object" }, { "maximum": 9007199254740992 }, { "multipleOf": 0.1 }, { "maxLength": 1 },
+        { "pattern": "^a" }, { "const": 1 }, { "const": { "b": [1.0], "aa": null } }, { "uniqueItems": true },
+        { "enum": ["é", false, null, [1, 1], { "a": 1 }] }, { "contains": { "const": 2 } }, { "minItems": 2 },
+        { "required": ["aa", "b"] }, { "minProperties": 2 }, { "propertyNames": { "maxLength": 1 } },
+        { "properties": { "a": { "type": "integer" } }, "additionalProperties": false },
+        { "allOf": [{ "properties": { "b": true } }], "unevaluatedProperties": { "type": "null" } },
+        { "anyOf": [{ "type": "number" }, { "type": "array", "items": { "$ref": "#" } }] }
+    ]"##;
+    let texts = r#"null true false 1 1.0 -1 -0 0.35 1e400 9007199254740993 18446744073709551616 "" "ab" "é" "\u00e9"
+        "\u0061\n" "\ud800" [] [1,1.0] [1,[2]] [2,"a"] [{"a":1,"b":2},{"b":2,"a":1}] {} {"a":1} {"\u0061":1.5}
+        {"aa":null,"b":[1]} {"b":[1],"ab":null} {"a":1,"b":2,"\u0061":1} [{"a":1,"a":1}] {"a":1}x
+        {"$serde_json::private::Number":"1"}"#;
+    for schema in serde_json::from_str::<Vec<Value>>(schemas).unwrap().into_iter().map(Schema::new) {
+        for text in texts.split_whitespace() {
+            let fits = hostward_wire::json::parse(text).is_ok_and(|value| schema.validate(&value).is_ok());
+            assert_eq!(schema.accepts(text), fits, "{text} under {schema:?}");
+        }
+    }
 }

@@ -1,5 +1,8 @@
 //! JSON as the boundary needs it: every digit kept, duplicate keys refused, depth bounded.
 
+mod tree;
+
+use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
 
@@ -7,6 +10,8 @@ use serde::Serialize;
 use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 use serde_json::value::RawValue;
+
+pub use self::tree::{Members, Tree};
 
 /// One valid JSON value, as the text that it arrived in.
 pub type Raw = Box<RawValue>;
@@ -66,15 +71,31 @@ pub fn depth_within(json: &[u8], max: usize) -> bool {
     true
 }
 
-/// The index after the quote that closes the string whose content starts at `at`.
-fn string_end(json: &[u8], mut at: usize) -> usize {
-    while let Some(found) = json.get(at..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {
-        if json[at + found] == b'"' {
-            return at + found + 1;
+/// The index after the quote that closes a string. `at` is the index after the quote that opens it.
+pub fn string_end(bytes: &[u8], mut at: usize) -> usize {
+    while let Some(offset) = memchr::memchr(b'"', &bytes[at..]) {
+        let quote = at + offset;
+        if bytes[..quote].iter().rev().take_while(|byte| **byte == b'\\').count() % 2 == 0 {
+            return quote + 1;
         }
-        at += found + 2;
+        at = past_escaped_quotes(bytes, quote + 1);
     }
-    json.len()
+    bytes.len()
+}
+
+/// JSON inside a string has a quote every few bytes. This skips the blocks in which each follows a lone backslash.
+fn past_escaped_quotes(bytes: &[u8], mut at: usize) -> usize {
+    const BLOCK: usize = 64;
+    let may_close = |block: &[u8; BLOCK + 2]| {
+        // A fold with no early exit compiles to vector instructions.
+        (0..BLOCK).fold(false, |found, i| {
+            found | ((block[i + 2] == b'"') & ((block[i + 1] != b'\\') | (block[i] == b'\\')))
+        })
+    };
+    while bytes[at - 2..].first_chunk().is_some_and(|block| !may_close(block)) {
+        at += BLOCK;
+    }
+    at
 }
 
 /// Builds a [`Value`], refusing duplicate keys.
@@ -132,7 +153,7 @@ impl<'de> Visitor<'de> for Strict<'_> {
             let Some(key) = key else {
                 return members.next_value::<String>()?.parse().map(Value::Number).map_err(de::Error::custom);
             };
-            if object.insert(key, members.next_value_seed(self)?).is_some() {
+            if object.insert(key.into_owned(), members.next_value_seed(self)?).is_some() {
                 return Err(de::Error::custom("duplicate key"));
             }
         }
@@ -146,7 +167,7 @@ impl<'de> Visitor<'de> for Strict<'_> {
 struct KeyInInput<'a>(&'a Range<*const u8>);
 
 impl<'de> DeserializeSeed<'de> for KeyInInput<'_> {
-    type Value = Option<String>;
+    type Value = Option<Cow<'de, str>>;
 
     fn deserialize<D: de::Deserializer<'de>>(self, parser: D) -> Result<Self::Value, D::Error> {
         parser.deserialize_str(self)
@@ -154,17 +175,17 @@ impl<'de> DeserializeSeed<'de> for KeyInInput<'_> {
 }
 
 impl<'de> Visitor<'de> for KeyInInput<'_> {
-    type Value = Option<String>;
+    type Value = Option<Cow<'de, str>>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("a key")
     }
 
     fn visit_borrowed_str<E>(self, key: &'de str) -> Result<Self::Value, E> {
-        Ok(self.0.contains(&key.as_ptr()).then(|| key.to_owned()))
+        Ok(self.0.contains(&key.as_ptr()).then_some(Cow::Borrowed(key)))
     }
 
     fn visit_str<E>(self, key: &str) -> Result<Self::Value, E> {
-        Ok(Some(key.to_owned()))
+        Ok(Some(Cow::Owned(key.to_owned())))
     }
 }
