@@ -16,6 +16,10 @@ use crate::commands::Command;
 use crate::failure::{Failure, Result};
 use crate::globals::Globals;
 
+/// glibc's allocator took a quarter of the CPU of a call with a large structured result.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Decides which MCP server is trusted, which text reaches the model and which action runs
 #[derive(Parser)]
 #[command(
