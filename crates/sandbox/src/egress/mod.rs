@@ -7,6 +7,8 @@ mod gate;
 mod pattern;
 #[cfg(target_os = "linux")]
 mod proxy;
+#[cfg(target_os = "linux")]
+mod target;
 
 pub use address::AddressClass;
 pub use blocked::{BlockReason, Blocked};

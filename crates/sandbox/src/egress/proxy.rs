@@ -21,7 +21,7 @@ use tokio::time::timeout;
 use url::Host;
 
 use super::gate::{Gate, Refusal};
-use super::pattern::parse_host;
+use super::target::{destination, forwarded_url};
 
 /// Open connections per server. Further ones wait in the listener's backlog.
 const MAX_CONNECTIONS: usize = 128;
@@ -84,7 +84,7 @@ impl Proxy {
     }
 
     async fn answer(&self, mut request: Request<Incoming>, tunnel: &Tunnel) -> Response<Body> {
-        let Some((host, port)) = destination(&request) else {
+        let Some((host, port)) = destination(request.method(), request.uri()) else {
             return reply(
                 StatusCode::BAD_REQUEST,
                 "send CONNECT host:port, or an absolute http or https URI",
@@ -111,13 +111,8 @@ impl Proxy {
         addresses: Vec<SocketAddr>,
     ) -> io::Result<Response<Body>> {
         let (mut head, body) = request.into_parts();
-        let scheme = head.uri.scheme_str().unwrap_or("http");
-        let port = head.uri.port_u16().map(|port| format!(":{port}")).unwrap_or_default();
-        // Rebuilt from the judged host, so that no second parser can read another out of the URI.
-        let origin = format!("{scheme}://{host}{port}");
-        let mut url = url::Url::parse(&origin).map_err(io::Error::other)?;
-        url.set_path(head.uri.path());
-        url.set_query(head.uri.query());
+        let url = forwarded_url(&head.uri, host).map_err(io::Error::other)?;
+        let origin = url.origin().ascii_serialization();
         drop_hop_headers(&mut head.headers);
         // RFC 9112 section 3.2.2: the URI's host replaces the header, which could name another site.
         head.headers.remove(header::HOST);
@@ -152,17 +147,6 @@ impl Proxy {
         pools.insert(key, client.clone());
         Ok(client)
     }
-}
-
-fn destination(request: &Request<Incoming>) -> Option<(Host, u16)> {
-    let uri = request.uri();
-    let port = match (request.method() == Method::CONNECT, uri.scheme_str()) {
-        (true, None) => uri.port_u16()?,
-        (false, Some("http")) => uri.port_u16().unwrap_or(80),
-        (false, Some("https")) => uri.port_u16().unwrap_or(443),
-        _ => return None,
-    };
-    Some((parse_host(uri.host()?)?, port)).filter(|_| port != 0)
 }
 
 async fn dial(addresses: &[SocketAddr]) -> io::Result<TcpStream> {

@@ -1,0 +1,27 @@
+//! Where a request to the proxy leads. No I/O, so that it can be fuzzed.
+
+use http::{Method, Uri};
+use url::{Host, ParseError, Url};
+
+use super::pattern::parse_host;
+
+/// The host and port to judge, of a `CONNECT` or of an absolute URI.
+pub(super) fn destination(method: &Method, uri: &Uri) -> Option<(Host, u16)> {
+    let port = match (method == Method::CONNECT, uri.scheme_str()) {
+        (true, None) => uri.port_u16()?,
+        (false, Some("http")) => uri.port_u16().unwrap_or(80),
+        (false, Some("https")) => uri.port_u16().unwrap_or(443),
+        _ => return None,
+    };
+    Some((parse_host(uri.host()?)?, port)).filter(|_| port != 0)
+}
+
+/// Rebuilt from the judged host, so that no second parser can read another out of the URI.
+pub(super) fn forwarded_url(uri: &Uri, host: &Host) -> Result<Url, ParseError> {
+    let scheme = uri.scheme_str().unwrap_or("http");
+    let port = uri.port_u16().map(|port| format!(":{port}")).unwrap_or_default();
+    let mut url = Url::parse(&format!("{scheme}://{host}{port}"))?;
+    url.set_path(uri.path());
+    url.set_query(uri.query());
+    Ok(url)
+}
