@@ -6,7 +6,8 @@ use std::process::Stdio;
 use std::sync::Arc;
 
 use bytes::{Bytes, BytesMut};
-use http::{HeaderMap, Method, Request, StatusCode, Uri};
+use http::header::{ACCEPT, CONTENT_TYPE, HOST};
+use http::{HeaderMap, HeaderName, HeaderValue, Method, Request, StatusCode, Uri};
 use http_body_util::{BodyExt, Full};
 use hyper::client::conn::http1::{self, SendRequest};
 use hyper_util::rt::TokioIo;
@@ -24,18 +25,21 @@ const CHUNK: usize = 64 << 10;
 
 type Waiting = Arc<Mutex<HashMap<u64, oneshot::Sender<Bytes>>>>;
 
-pub(crate) enum Link {
+/// A pool of HTTP connections, or the pipes of a child.
+#[expect(missing_docs, reason = "only its methods are for callers")]
+pub enum Link {
     Http { address: SocketAddr, path: &'static str, idle: Mutex<Vec<SendRequest<Full<Bytes>>>> },
     Pipe { lines: mpsc::UnboundedSender<Bytes>, waiting: Waiting, _child: Box<Child> },
 }
 
 impl Link {
-    pub(crate) fn http(address: SocketAddr, path: &'static str) -> Self {
+    /// Connections are made as they are needed.
+    pub fn http(address: SocketAddr, path: &'static str) -> Self {
         Self::Http { address, path, idle: Mutex::default() }
     }
 
     /// To the upstream server at `address`, or else to a child that is started with this many tools.
-    pub(crate) fn to_upstream(tools: usize, address: Option<SocketAddr>) -> Result<Self> {
+    pub fn to_upstream(tools: usize, address: Option<SocketAddr>) -> Result<Self> {
         if let Some(address) = address {
             return Ok(Self::http(address, "/mcp"));
         }
@@ -49,7 +53,8 @@ impl Link {
         Ok(Self::Pipe { lines, waiting, _child: Box::new(child) })
     }
 
-    pub(crate) async fn send(&self, headers: HeaderMap, body: Bytes) -> Result<Bytes> {
+    /// Any HTTP status but 200 is an error, which quotes the body.
+    pub async fn send(&self, headers: HeaderMap, body: Bytes) -> Result<Bytes> {
         match self {
             Self::Http { address, path, idle } => {
                 let pooled = idle.lock().pop();
@@ -69,6 +74,18 @@ impl Link {
             }
         }
     }
+}
+
+/// Those of a 2026-07-28 request.
+pub fn headers(method: &'static str) -> HeaderMap {
+    let headers = [
+        (HOST, "127.0.0.1"),
+        (ACCEPT, "application/json, text/event-stream"),
+        (CONTENT_TYPE, "application/json"),
+        (HeaderName::from_static("mcp-protocol-version"), "2026-07-28"),
+        (HeaderName::from_static("mcp-method"), method),
+    ];
+    headers.into_iter().map(|(name, value)| (name, HeaderValue::from_static(value))).collect()
 }
 
 async fn connect(address: SocketAddr) -> Result<SendRequest<Full<Bytes>>> {

@@ -15,7 +15,7 @@ use tokio::net::TcpListener;
 use crate::Result;
 
 /// Answers each POST with the JSON that `answer` gives, or with 202 if it gives none.
-pub(crate) async fn serve<A, F>(address: SocketAddr, answer: A) -> Result
+pub async fn serve<A, F>(address: SocketAddr, answer: A) -> Result
 where
     A: Fn(HeaderMap, Bytes) -> F + Clone + Send + 'static,
     F: Future<Output = Result<Option<Bytes>>> + Send + 'static,

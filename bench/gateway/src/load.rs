@@ -6,14 +6,13 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use futures_util::future::try_join_all;
-use http::header::{ACCEPT, CONTENT_TYPE, HOST};
-use http::{HeaderMap, HeaderName, HeaderValue};
+use hostward_bench::link::{Link, headers};
+use http::HeaderMap;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::time::timeout;
 
 use crate::Result;
-use crate::link::Link;
 use crate::stage::{PREFIX, Subject};
 use crate::tools::{ISSUES, KEPT, Tool};
 
@@ -127,17 +126,6 @@ fn check(reply: &[u8], id: u64, is_expected: impl FnOnce(&Outcome<'_>) -> bool) 
         Ok(reply) if reply.id == id && !reply.result.is_error && is_expected(&reply.result) => Ok(()),
         _ => Err(format!("wrong reply to request {id}: {:.500}", String::from_utf8_lossy(reply)).into()),
     }
-}
-
-fn headers(method: &'static str) -> HeaderMap {
-    let headers = [
-        (HOST, "127.0.0.1"),
-        (ACCEPT, "application/json, text/event-stream"),
-        (CONTENT_TYPE, "application/json"),
-        (HeaderName::from_static("mcp-protocol-version"), "2026-07-28"),
-        (HeaderName::from_static("mcp-method"), method),
-    ];
-    headers.into_iter().map(|(name, value)| (name, HeaderValue::from_static(value))).collect()
 }
 
 #[cfg(test)]

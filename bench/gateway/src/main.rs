@@ -2,11 +2,7 @@
 //!
 //! The same binary is the load, the upstream server and the bare relay, each in a process of its own.
 
-mod link;
-mod listen;
 mod load;
-mod proc;
-mod programs;
 mod report;
 mod rows;
 mod stage;
@@ -20,14 +16,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use clap::Parser;
+use hostward_bench::link::Link;
+use hostward_bench::programs::Programs;
+use hostward_bench::{Result, listen, proc};
 
-use crate::link::Link;
-use crate::programs::Programs;
 use crate::report::Samples;
 use crate::rows::ROWS;
 use crate::stage::{Stage, Subject};
-
-type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
 /// Measures Hostward's gateway beside a direct connection, a bare relay and mcp-proxy. Needs Linux.
 #[derive(Parser)]

@@ -8,32 +8,59 @@ use crate::Result;
 /// The unit of times in `/proc/PID/stat`.
 const TICK: Duration = Duration::from_millis(10);
 
-/// A subject's process, and those that stand between it and the upstream server.
-pub(crate) struct Family(Vec<u32>);
+/// A running process, by its id.
+#[derive(Clone, Copy)]
+pub struct Process(pub u32);
 
-impl Family {
-    pub(crate) fn of(root: u32) -> Result<Self> {
+/// A subject's process, and those that stand between it and the upstream server.
+pub struct Family(Vec<u32>);
+
+impl Process {
+    /// User and system time, of every thread.
+    pub fn cpu(self) -> Result<Duration> {
+        Ok(TICK * (stat_field(self.0, 14)? + stat_field(self.0, 15)?))
+    }
+
+    /// A size in `/proc/PID/status`, such as `VmHWM`.
+    pub fn status_kib(self, label: &str) -> Result<u64> {
+        Ok(labelled(&format!("/proc/{}/status", self.0), label)?.trim_end_matches(" kB").parse()?)
+    }
+
+    /// How many it has open.
+    pub fn descriptors(self) -> Result<usize> {
+        Ok(fs::read_dir(format!("/proc/{}/fd", self.0))?.count())
+    }
+
+    /// Its own id, then those of the children that are `wanted`, and so on down.
+    pub fn descendants(self, wanted: impl Fn(u32) -> bool) -> Result<Vec<u32>> {
         let ids =
             fs::read_dir("/proc")?.flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok());
         let parents: Vec<(u32, u32)> = ids.filter_map(|id| Some((id, stat_field(id, 4).ok()?))).collect();
-        let upstream = std::env::current_exe()?;
-        let is_upstream = |id: u32| fs::read_link(format!("/proc/{id}/exe")).is_ok_and(|exe| exe == upstream);
-        let (mut family, mut next) = (vec![root], 0);
+        let (mut family, mut next) = (vec![self.0], 0);
         while let Some(&member) = family.get(next) {
             let children = parents.iter().filter(|(_, parent)| *parent == member).map(|(id, _)| *id);
-            family.extend(children.filter(|id| !is_upstream(*id)));
+            family.extend(children.filter(|id| wanted(*id)));
             next += 1;
         }
-        Ok(Self(family))
+        Ok(family)
+    }
+}
+
+impl Family {
+    /// As it is now.
+    pub fn of(root: u32) -> Result<Self> {
+        let upstream = std::env::current_exe()?;
+        let is_upstream = |id: u32| fs::read_link(format!("/proc/{id}/exe")).is_ok_and(|exe| exe == upstream);
+        Process(root).descendants(|id| !is_upstream(id)).map(Self)
     }
 
-    /// User and system time, of every thread.
-    pub(crate) fn cpu(&self) -> Result<Duration> {
-        self.0.iter().map(|&id| Ok(TICK * (stat_field(id, 14)? + stat_field(id, 15)?))).sum()
+    /// Of all its members.
+    pub fn cpu(&self) -> Result<Duration> {
+        self.0.iter().map(|&id| Process(id).cpu()).sum()
     }
 
     /// A proportional set size, which counts a page that two of them share once.
-    pub(crate) fn memory_kib(&self, label: &str) -> Result<f64> {
+    pub fn memory_kib(&self, label: &str) -> Result<f64> {
         let size = |id| {
             Ok(labelled(&format!("/proc/{id}/smaps_rollup"), label)?
                 .trim_end_matches(" kB")
@@ -43,13 +70,15 @@ impl Family {
     }
 }
 
-pub(crate) fn machine() -> Result<String> {
+/// The processor and the kernel, in words.
+pub fn machine() -> Result<String> {
     let (model, cores) = (labelled("/proc/cpuinfo", "model name"), std::thread::available_parallelism()?);
     let model = model.unwrap_or_else(|_| std::env::consts::ARCH.into());
     Ok(format!("{model}, {cores} cores, Linux {}", read("/proc/sys/kernel/osrelease")?.trim()))
 }
 
-pub(crate) fn load_average() -> Result<String> {
+/// Over the last minute.
+pub fn load_average() -> Result<String> {
     Ok(read("/proc/loadavg")?.split(' ').take(1).collect())
 }
 

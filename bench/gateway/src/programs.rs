@@ -9,17 +9,21 @@ use crate::Result;
 const PEER: &str = "mcp-proxy@0.6.0";
 const PEER_FEATURES: &str = "protocol-2026-07-28,metrics,oauth";
 
-pub(crate) struct Programs {
-    pub(crate) hostward: PathBuf,
-    pub(crate) peer: PathBuf,
+/// What a run starts.
+pub struct Programs {
+    /// Hostward's binary.
+    pub hostward: PathBuf,
+    /// The peer's binary.
+    pub peer: PathBuf,
     /// This binary.
-    pub(crate) own: PathBuf,
+    pub own: PathBuf,
     /// Cargo's target folder.
-    pub(crate) target: PathBuf,
+    pub target: PathBuf,
 }
 
 impl Programs {
-    pub(crate) fn find(hostward: Option<PathBuf>, peer: Option<PathBuf>, needs_peer: bool) -> Result<Self> {
+    /// Builds or installs whichever is needed and not given.
+    pub fn find(hostward: Option<PathBuf>, peer: Option<PathBuf>, needs_peer: bool) -> Result<Self> {
         let own = env::current_exe()?;
         let target = own.ancestors().nth(2).ok_or("run it with cargo run")?.to_owned();
         if hostward.is_none() {
@@ -37,7 +41,7 @@ impl Programs {
 }
 
 /// Runs a command to its end, and gives what it wrote to stdout.
-pub(crate) fn output(command: &mut Command) -> Result<Vec<u8>> {
+pub fn output(command: &mut Command) -> Result<Vec<u8>> {
     let output =
         command.stderr(Stdio::inherit()).output().map_err(|error| format!("{command:?}: {error}"))?;
     if !output.status.success() {

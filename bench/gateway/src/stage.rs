@@ -1,26 +1,24 @@
 //! Configuring, starting and stopping each subject.
 
 use std::fs;
-use std::net::{SocketAddr, TcpListener, TcpStream};
+use std::net::SocketAddr;
 use std::path::PathBuf;
-use std::process::{Child, Command, Stdio};
-use std::thread::sleep;
-use std::time::{Duration, Instant};
+use std::process::Command;
+use std::time::Instant;
 
+use hostward_bench::link::Link;
+use hostward_bench::proc::Family;
+use hostward_bench::programs::{Programs, output};
+use hostward_bench::server::{Server, free_address};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::Result;
-use crate::link::Link;
 use crate::load::Client;
-use crate::proc::Family;
-use crate::programs::{Programs, output};
 use crate::tools::Tool;
 
 /// What both gateways put before the upstream's names.
 pub(crate) const PREFIX: &str = "up__";
-const START_WITHIN: Duration = Duration::from_secs(30);
-const POLL: Duration = Duration::from_micros(100);
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub(crate) enum Subject {
@@ -61,8 +59,6 @@ pub(crate) struct Running {
     pub(crate) launched: Instant,
     server: Option<Server>,
 }
-
-struct Server(Child);
 
 impl Stage {
     /// Starts the HTTP upstream, and writes and pins Hostward's configs.
@@ -181,38 +177,6 @@ impl Stage {
 
 impl Running {
     pub(crate) fn family(&self) -> Result<Family> {
-        Family::of(self.server.as_ref().ok_or("a direct connection has no process")?.0.id())
+        Family::of(self.server.as_ref().ok_or("a direct connection has no process")?.id())
     }
-}
-
-impl Server {
-    fn start(command: &mut Command, address: SocketAddr) -> Result<Self> {
-        let child = command.stdin(Stdio::null()).stdout(Stdio::null()).spawn();
-        let mut server = Self(child.map_err(|error| format!("{command:?}: {error}"))?);
-        let deadline = Instant::now() + START_WITHIN;
-        while TcpStream::connect(address).is_err() {
-            if server.0.try_wait()?.is_some() || Instant::now() > deadline {
-                return Err(format!("{command:?} never listened on {address}").into());
-            }
-            sleep(POLL);
-        }
-        Ok(server)
-    }
-}
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        if let Ok(None) = self.0.try_wait() {
-            #[cfg(unix)]
-            {
-                use rustix::process::{Pid, Signal, kill_process};
-                let _ = kill_process(Pid::from_child(&self.0), Signal::TERM);
-            }
-            let _ = self.0.wait();
-        }
-    }
-}
-
-fn free_address() -> Result<SocketAddr> {
-    Ok(TcpListener::bind("127.0.0.1:0")?.local_addr()?)
 }

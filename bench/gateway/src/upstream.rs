@@ -7,12 +7,13 @@ use std::io::{self, BufRead, BufReader, BufWriter, Write};
 use std::net::SocketAddr;
 use std::sync::{Arc, LazyLock};
 
+use hostward_bench::listen;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
+use crate::Result;
 use crate::tools::{self, ISSUES, Tool};
-use crate::{Result, listen};
 
 static TEXT: LazyLock<String> = LazyLock::new(|| text_result(&Value::from(&**ISSUES).to_string()));
 static STRUCTURED: LazyLock<String> =
