@@ -26,6 +26,7 @@ impl Link {
             },
             Err(oversized) => return self.refuse_oversized(oversized, stream),
         };
+        self.pace.received(bytes.len());
         // A result that holds `NaN` or Latin-1 must fail its call now, and not at its deadline.
         let frame = Frame::parse(&bytes, self.spec.limits.max_depth)
             .map_err(|malformed| Malformed { id: malformed.id.or_else(|| answered_id(&bytes)), ..malformed });

@@ -2,6 +2,7 @@
 
 mod call;
 mod inbound;
+mod pace;
 mod pending;
 mod questions;
 mod turns;
@@ -20,6 +21,7 @@ use tokio::time::timeout_at;
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::call::{Call, Role, Update};
+use self::pace::Pace;
 pub(crate) use self::pending::{Pending, Step};
 use self::questions::Unplaced;
 pub(crate) use self::turns::Habits;
@@ -34,6 +36,7 @@ const MAX_UNSENT_REPLIES: usize = 256;
 pub(crate) struct Link {
     pub(crate) spec: Arc<Spec>,
     pub(crate) carrier: Carrier,
+    pub(crate) pace: Pace,
     /// The lowest level that a legacy session has been set to.
     pub(crate) log_level: tokio::sync::Mutex<Option<LogLevel>>,
     revision: OnceLock<Revision>,
@@ -71,6 +74,7 @@ impl Link {
             spec,
             carrier,
             habits,
+            pace: Pace::default(),
             log_level: None.into(),
             revision: OnceLock::new(),
             next_id: AtomicU64::new(1),
@@ -165,6 +169,7 @@ impl Link {
             self.rule_out(&mut table, &call, outcome.is_ok());
         }
         drop(table);
+        self.pace.answered();
         self.refuse_open_questions(&call);
         call.end(outcome);
     }

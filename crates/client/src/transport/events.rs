@@ -90,6 +90,7 @@ impl Events {
             bookmark.retry = retry.map(|retry| retry.max(SHORTEST_RETRY)).or(bookmark.retry);
             if name.is_none_or(|name| name == "message") && !data.as_ref().is_ok_and(Vec::is_empty) {
                 link.receive(data, call);
+                link.pace.keep().await;
             }
         }
     }

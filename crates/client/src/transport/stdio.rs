@@ -117,8 +117,7 @@ pub(super) async fn read(link: Arc<Link>, mut stdout: ChildStdout) {
         let mut input = &buffer[..count];
         while let Some(line) = decoder.next(&mut input) {
             link.receive(line, None);
-            // A flood of short lines must not keep other tasks from running.
-            tokio::task::coop::consume_budget().await;
+            link.pace.keep().await;
         }
     }
     if let Some(line) = decoder.finish() {
