@@ -29,6 +29,18 @@ fn nothing_is_pinned_without_an_answer() {
 }
 
 #[test]
+fn servers_are_pinned_together_and_an_unanswered_change_is_left_out() {
+    let home = home();
+    home.scripted("drafts", &notes("Reads a draft."), "");
+    home.pin();
+    let lock = home.read(Home::LOCK);
+    assert!(lock.contains("Reads a note.") && lock.contains("Reads a draft."), "{lock}");
+    home.script("drafts", &notes("Reads every draft."));
+    home.run(&["pin"]).exits(1).notes("not pinned: drafts.");
+    assert_eq!(home.read(Home::LOCK), lock);
+}
+
+#[test]
 fn yes_never_adopts_what_a_server_claims() {
     let home = home();
     let config = home.read(Home::CONFIG);

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use hostward_client::{Client, Fault, TransportKind};
-use hostward_rules::ServerName;
 use hostward_rules::config::{Launch, Server};
 use hostward_rules::pins::{Diff, Hints, Package, ServerPin, Transport};
 use hostward_store::NoticeKind;
@@ -80,10 +79,20 @@ impl Host {
     /// Approves exactly what a survey found, by writing it to the lock file. Hosts that watch their files take it
     /// up by themselves; any other needs [`Host::reload`].
     pub async fn pin(&self, survey: &Survey) -> Result<(), Error> {
-        let name: &ServerName = &survey.server.name;
-        self.files().edit_lock(|lock| drop(lock.servers.insert(name.clone(), survey.pin.clone())))?;
-        for kind in [NoticeKind::Drift, NoticeKind::StartFailure] {
-            self.store().clear_notices(name.as_str(), kind).await?;
+        self.pin_together(&[survey]).await
+    }
+
+    /// Like [`Host::pin`] for each, but the lock file, which holds every server, is read and written once.
+    pub async fn pin_together(&self, surveys: &[&Survey]) -> Result<(), Error> {
+        if surveys.is_empty() {
+            return Ok(());
+        }
+        let pins = surveys.iter().map(|survey| (survey.server.name.clone(), survey.pin.clone()));
+        self.files().edit_lock(|lock| lock.servers.extend(pins))?;
+        for survey in surveys {
+            for kind in [NoticeKind::Drift, NoticeKind::StartFailure] {
+                self.store().clear_notices(survey.server.name.as_str(), kind).await?;
+            }
         }
         Ok(())
     }

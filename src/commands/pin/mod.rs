@@ -63,8 +63,16 @@ impl Args {
         let snapshot = host.snapshot();
         let (servers, profiles) = (self.servers(&snapshot)?, proposals::profiles(host.files())?);
         let install = if self.update { Install::Latest } else { Install::Locked };
+        let surveys = survey_all(host, &servers, install).await;
+        if !self.check {
+            // Even an unchanged server may have new hints.
+            let unasked = |survey: &&Survey| {
+                yes || !Review::new(survey, snapshot.lock.servers.get(&survey.server.name)).needs_answer()
+            };
+            host.pin_together(&surveys.iter().flatten().filter(unasked).collect::<Vec<_>>()).await?;
+        }
         let (mut statuses, mut reports) = (Vec::new(), Vec::new());
-        for (server, survey) in servers.iter().zip(survey_all(host, &servers, install).await) {
+        for (server, survey) in servers.iter().zip(surveys) {
             let mut report = json!({ "server": server.name.as_str() });
             let settled = match survey {
                 Ok(survey) => self.settle(host, &survey, &profiles, yes, &mut report).await,
@@ -146,8 +154,10 @@ impl Args {
         if self.check {
             return Ok(status);
         }
-        // Even an unchanged server may have new hints.
-        host.pin(survey).await?;
+        // What needed no answer is in the lock file already.
+        if status == Status::Pinned && !yes {
+            host.pin(survey).await?;
+        }
         let adopted =
             if yes || may_ask { proposals::choose(&review.proposals, yes).await? } else { Vec::new() };
         proposals::adopt(host.files(), server, profile, &adopted)?;
