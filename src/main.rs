@@ -45,9 +45,24 @@ fn main() -> ExitCode {
 
 fn run(Cli { command, globals }: Cli) -> Result {
     logging::start()?;
+    #[cfg(unix)]
+    allow_more_descriptors();
     let runtime = command.runtime().enable_all().build().map_err(Failure::failed)?;
     let result = runtime.block_on(command.run(&globals));
     // A thread that is blocked on stdin would hold up an ordinary drop.
     runtime.shutdown_background();
     result
+}
+
+/// The usual soft limit of 1,024 is spent by a hundred servers and a few hundred connections. Servers inherit the
+/// new one, so it stops short of a huge hard limit, up to which some programs close every descriptor.
+#[cfg(unix)]
+fn allow_more_descriptors() {
+    use rustix::process::{Resource, getrlimit, setrlimit};
+
+    const WANTED: u64 = 32_768;
+    let mut limit = getrlimit(Resource::Nofile);
+    limit.current = limit.current.map(|now| now.max(limit.maximum.unwrap_or(WANTED).min(WANTED)));
+    // If this is refused, the old limit stays and the error comes when it is reached.
+    let _ = setrlimit(Resource::Nofile, limit);
 }

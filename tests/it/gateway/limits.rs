@@ -4,8 +4,8 @@ use std::io::{self, Read};
 
 use serde_json::json;
 
-use super::{ALLOW, arrival, assert_error, held_tool, serving};
-use crate::support::{Mcp, Running, eventually, serve_http, text};
+use super::{ALLOW, arrival, assert_error, greeting_tool, held_tool, serving, serving_with};
+use crate::support::{Home, Mcp, Running, eventually, serve_http, text};
 
 /// The most memory that the process has held.
 #[cfg(target_os = "linux")]
@@ -60,6 +60,73 @@ fn an_oversized_result_fails_its_call_alone() {
 }
 
 #[test]
+fn a_result_that_is_too_deep_or_needs_too_many_handles_fails_its_call_alone() {
+    let deep = (0..20).fold(json!(1), |inner, _| json!([inner]));
+    let script =
+        json!({ "tools": [{ "name": "echo" }, { "name": "deep", "do": [{ "json": { "a": deep } }] }] });
+    let rules = r#"tools.deep.effect = "read"
+        tools.echo = { effect = "read", keep = { "$.notes[*]" = "handle" } }
+        [limits]
+        max_depth = 20
+        max_handles = 2"#;
+    let home = serving(script, rules);
+    let mut client = Mcp::modern().stdio(&home, &[]);
+    assert!(text(&client.call("s__deep", json!({}))).contains("max_depth"));
+    let refused = client.call("s__echo", json!({ "notes": ["a", "b", "c"] }));
+    assert!(refused["isError"] == true && text(&refused).contains("max_handles"), "{refused}");
+    let admitted = client.call("s__echo", json!({ "notes": ["a", "b"] }));
+    assert!(admitted["structuredContent"]["notes"][1].is_string(), "{admitted}");
+}
+
+#[test]
+fn a_list_that_is_too_large_is_not_pinned() {
+    let tools = json!([{ "name": "first" }, { "name": "wordy", "description": "word ".repeat(400) }]);
+    for (limit, value) in [("max_tools", "1"), ("max_pages", "1"), ("max_schema", "\"1KB\"")] {
+        let home = Home::new();
+        home.scripted(
+            "s",
+            &json!({ "tools": tools, "cursors": ["2"] }),
+            &format!("[limits]\n{limit} = {value}"),
+        );
+        let output = home.run(&["pin", "--yes"]);
+        assert!([&output.stdout, &output.stderr].iter().any(|text| text.contains(limit)), "{output}");
+        let lock = std::fs::read_to_string(home.path(Home::LOCK)).unwrap_or_default();
+        assert!(!lock.contains("wordy"), "{lock}");
+    }
+}
+
+#[test]
+fn unanswered_questions_of_a_legacy_server_are_counted() {
+    let rules = "tools.greet.effect = \"read\"\n[limits]\nmax_parked_calls = 1";
+    let home = serving_with(json!({ "tools": [greeting_tool()] }), &["--era", "legacy"], rules);
+    let mut client = Mcp::modern().can(json!({ "elicitation": {} })).stdio(&home, &[]);
+    assert_eq!(client.call("s__greet", json!({}))["resultType"], "input_required");
+    let refused = client.call("s__greet", json!({ "again": true }));
+    assert!(text(&refused).contains("max_parked_calls"), "{refused}");
+}
+
+#[test]
+fn a_stream_cannot_subscribe_to_more_than_a_thousand_resources() {
+    let home = Home::new();
+    let uris: Vec<_> = (0..1001).map(|number| format!("note://{number}")).collect();
+    let params = json!({ "notifications": { "resourceSubscriptions": uris } });
+    assert_error(&Mcp::modern().stdio(&home, &[]).request("subscriptions/listen", params), -32602, "1000");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_low_soft_limit_on_descriptors_does_not_bound_connections() {
+    let home = Home::new();
+    let serve = "ulimit -Sn 32 && exec \"$0\" serve --no-auth --http 127.0.0.1:0";
+    let mut gateway = Running::start(home.program("sh").args(["-c", serve, env!("CARGO_BIN_EXE_hostward")]));
+    let url = gateway.url();
+    let address = url.trim_start_matches("http://").trim_end_matches("/mcp");
+    let _idle: Vec<_> = (0..64).map(|_| std::net::TcpStream::connect(address).unwrap()).collect();
+    Mcp::legacy().http(&url).result("ping", json!({}));
+    assert!(!gateway.output().stderr.contains("cannot accept"));
+}
+
+#[test]
 fn calls_past_the_rate_never_reach_the_server() {
     let script = json!({ "tools": [{ "name": "look", "do": [{ "append": "calls" }] }] });
     let home = serving(script, "rate = \"2/h\"\ntools.look.effect = \"read\"");
@@ -108,7 +175,7 @@ fn a_client_that_does_not_read_is_not_read_and_loses_nothing() {
     use std::os::unix::net::UnixStream;
     use std::time::Duration;
 
-    let home = crate::support::Home::new();
+    let home = Home::new();
     // A socket, as Node gives its children.
     let (mut near, far) = UnixStream::pair().unwrap();
     let (input, output) = (OwnedFd::from(far.try_clone().unwrap()), OwnedFd::from(far));
