@@ -1,0 +1,68 @@
+//! `cargo run --release -p hostward-stress -- scale|limits|soak`. `docs/stress.md` says what each checks.
+//!
+//! The same binary is the clients and, in processes of its own, the servers.
+
+mod caps;
+mod client;
+mod cost;
+mod limits;
+mod scale;
+mod server;
+mod site;
+mod soak;
+mod trouble;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Parser;
+use hostward_bench::Result;
+use hostward_bench::programs::Programs;
+
+/// Stresses Hostward on loopback, under caps on memory and time. Needs Linux.
+#[derive(Parser)]
+#[command(
+    after_help = "Exit status: 0 if everything holds, 1 on a miss, 2 on a wrong reply or other failure."
+)]
+struct Cli {
+    /// Hostward's binary [default: a release build of this checkout]
+    #[arg(long, global = true, value_name = "FILE")]
+    hostward: Option<PathBuf>,
+    #[command(subcommand)]
+    work: Work,
+}
+
+#[derive(clap::Subcommand)]
+enum Work {
+    /// Compare CPU time and peak memory at the usual size and at ten times it
+    Scale,
+    /// Go past each default limit
+    Limits,
+    /// Make many calls while other servers and clients misbehave
+    Soak {
+        /// How many calls the well-behaved clients make
+        #[arg(long, value_name = "N", default_value_t = 1_000_000, value_parser = clap::value_parser!(u32).range(10_000..))]
+        calls: u32,
+    },
+    /// Be a server on stdio
+    #[command(hide = true)]
+    Server(server::Server),
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> ExitCode {
+    run(Cli::parse()).await.map(|held| ExitCode::from(u8::from(!held))).unwrap_or_else(|error| {
+        eprintln!("error: {error}");
+        ExitCode::from(2)
+    })
+}
+
+async fn run(Cli { hostward, work }: Cli) -> Result<bool> {
+    let programs = || Programs::find(hostward, None, false);
+    match work {
+        Work::Scale => caps::within(scale::run(&programs()?)).await,
+        Work::Limits => caps::within(limits::run(&programs()?)).await,
+        Work::Soak { calls } => caps::within(soak::run(&programs()?, calls)).await,
+        Work::Server(server) => server.on_stdio().map(|()| true),
+    }
+}

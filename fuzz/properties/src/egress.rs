@@ -1,0 +1,42 @@
+//! The proxy's pure files are compiled here by themselves, so nothing in this target can open a connection.
+
+#![allow(dead_code, unreachable_pub, reason = "these files serve the sandbox crate too")]
+
+#[path = "../../../crates/sandbox/src/egress/address.rs"]
+mod address;
+#[path = "../../../crates/sandbox/src/egress/pattern.rs"]
+mod pattern;
+#[path = "../../../crates/sandbox/src/egress/target.rs"]
+mod target;
+
+use http::{Method, Uri};
+use url::Url;
+
+use self::address::AddressClass;
+use self::pattern::{HostPattern, parse_host};
+use crate::{assert_inert, pieces};
+
+/// A request is forwarded to the host and port that were judged, and a host has one spelling.
+/// The input is a method, a request target and a host pattern.
+pub fn proxy(input: &[u8]) -> bool {
+    let Some([method, uri, pattern]) = pieces(input) else { return false };
+    let pattern = pattern.trim_end().parse::<HostPattern>().ok();
+    if let Some(pattern) = &pattern {
+        assert_eq!(&pattern.to_string().parse::<HostPattern>().unwrap(), pattern);
+    }
+    let (Ok(method), Ok(uri)) = (method.parse::<Method>(), uri.parse::<Uri>()) else { return false };
+    let Some((host, port)) = target::destination(&method, &uri) else { return false };
+    let name = host.to_string();
+    assert_inert(&name);
+    assert_eq!(parse_host(&name).as_ref(), Some(&host));
+    assert!(format!("{name}:{port}").parse::<HostPattern>().unwrap().matches(&name, port));
+    if let Some(pattern) = pattern {
+        assert_eq!(pattern.matches(&name, port), pattern.matches(uri.host().unwrap(), port));
+    }
+    if method != Method::CONNECT {
+        let sent = Url::parse(target::forwarded_url(&uri, &host).unwrap().as_str()).unwrap();
+        assert_eq!((sent.host_str(), sent.port_or_known_default()), (Some(name.as_str()), Some(port)));
+        assert_eq!((sent.username(), sent.password()), ("", None));
+    }
+    true
+}
