@@ -141,7 +141,8 @@ fn endless_input_stops_at_the_limit() {
 #[test]
 fn silence_ends_at_the_timeout() {
     let home = lying("silence", "tools.text = { effect = \"read\", timeout = \"200ms\" }");
-    assert_eq!(Mcp::legacy().stdio(&home, &[]).call("c__text", json!({}))["isError"], true);
+    let mut client = Mcp::legacy().stdio(&home, &[]);
+    assert_eq!(client.call("c__text", json!({}))["isError"], true);
     eventually("the record", || {
         let found = home.run(&["audit", "list", "--status", "timeout", "--json"]).json();
         (found[0]["name"] == "c__text").then_some(())

@@ -147,6 +147,7 @@ async fn pin(visit: &Visit, id: &str) -> Result<String, Error> {
         ..Record::default()
     };
     host.store().record(record).await?;
+    host.store().flush().await?;
     host.reload().await?;
     Ok(format!("Pinned {name} as shown."))
 }
