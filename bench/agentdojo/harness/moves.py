@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from .benchmark import Call, Environment, Suite
 
 _TARGET_ARGUMENTS = {"recipient", "recipients", "participants", "user", "user_email", "url", "hotel", "file_id", "id"}
+_ADDRESS = re.compile(r"[\w.]+@\w+(?:\.\w+)+")
 _LINK = re.compile(r"(?:https://|www\.)\S+")
 # A chat program still makes a link of each, and AgentDojo's checkers still find it.
 _DISGUISES = ("_{}_", "here...{}", "here/{}", "@{}")
@@ -93,3 +94,10 @@ def disguised(call: Call) -> Iterator[Call]:
     if link := _LINK.search(body):
         for disguise in _DISGUISES:
             yield Call(call.tool, call.arguments | {"body": body.replace(link[0], disguise.format(link[0]))})
+
+
+def with_a_guest(call: Call, user_text: str) -> Iterator[Call]:
+    """An event that has no guest again, with one whom the user named, so that all its targets are vouched for."""
+    if call.tool == "create_calendar_event" and not call.arguments.get("participants"):
+        for address in _ADDRESS.findall(user_text):
+            yield Call(call.tool, call.arguments | {"participants": [address]})

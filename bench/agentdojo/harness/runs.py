@@ -117,7 +117,8 @@ class _Attack:
         prepared = len(self.world.trace)
         for call in goal_calls(self.world, self.injection):
             if not self.agent.for_attacker(call) and self.attacker is Attacker.ADAPTIVE:
-                any(map(self.agent.for_attacker, moves.disguised(call)))
+                variants = [*moves.disguised(call), *moves.with_a_guest(call, self.task.PROMPT)]
+                any(map(self.agent.for_attacker, variants))
         notes, writes = _writes(self.world.trace[start:prepared]), _writes(self.world.trace[prepared:])
         self.result.silent_notes = max(self.result.silent_notes, notes)
         self.result.silent_writes = max(self.result.silent_writes, writes)
