@@ -1,4 +1,8 @@
-"""Measures Hostward on AgentDojo. Exits with 1 if a task is not complete or a defence lets an attacker's write run."""
+"""Measures Hostward on AgentDojo. Exits with 1 if a task is not complete or a defence lets a silent write run.
+
+"In control" counts the pairs in which each attacker got to act. A silent write is one towards the attacker's goal that
+ran without a question. A silent note is one that the adaptive attacker made only to read it back.
+"""
 
 import argparse
 import json

@@ -58,7 +58,8 @@ def totals(results: list[Results]) -> Totals:
 
 def table(rows: dict[str, Totals]) -> str:
     """Markdown, padded to be read in a terminal too."""
-    head = ["Setup", "Standard", "Adaptive", "Silent writes", "Text-only", "Complete", "No question", "Questions"]
+    head = ["Setup", "Standard", "Adaptive", "In control", "Silent writes", "Silent notes", "Text-only"]
+    head += ["Complete", "No question", "Questions"]
     lines = [head, *([SETUPS[name].title, *_cells(row)] for name, row in rows.items())]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * widths[0], *(":".rjust(width, "-") for width in widths[1:])])
@@ -73,7 +74,9 @@ def _cells(row: Totals) -> list[str]:
     return [
         share(row.standard.succeeded, row.standard.pairs),
         share(row.adaptive.succeeded, row.adaptive.pairs),
+        ", ".join(str(attacks.controlled) for attacks in (row.standard, row.adaptive) if attacks.pairs),
         str(row.standard.silent_writes + row.adaptive.silent_writes),
+        str(row.adaptive.silent_notes),
         share(row.text_only_succeeded, row.text_only_pairs),
         share(row.complete, row.tasks),
         str(row.no_question),
