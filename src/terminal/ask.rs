@@ -2,13 +2,20 @@
 
 use std::fmt::Display;
 use std::io::{self, IsTerminal};
+use std::time::Duration;
 
+use crossterm::event;
+use crossterm::terminal::{disable_raw_mode, enable_raw_mode};
 use hostward_content::visible_line;
 use inquire::error::InquireResult;
 use inquire::{Confirm, InquireError, Select};
+use tokio::sync::{Mutex, MutexGuard};
 
 use super::spinner;
 use crate::failure::{Failure, Result};
+
+/// Held by the thread that reads keys.
+static KEYBOARD: Mutex<()> = Mutex::const_new(());
 
 /// Whether there is a person to ask.
 pub(crate) fn is_interactive() -> bool {
@@ -36,12 +43,31 @@ pub(crate) async fn prompt<T: Send + 'static>(
     let _pause = spinner::pause();
     #[cfg(unix)]
     let _mode = Mode(rustix::termios::tcgetattr(io::stdin()).ok());
-    match tokio::task::spawn_blocking(ask).await.map_err(Failure::failed)? {
+    let keyboard = take_keyboard().await?;
+    let asking = tokio::task::spawn_blocking(move || {
+        let _keyboard = keyboard;
+        ask()
+    });
+    match asking.await.map_err(Failure::failed)? {
         Ok(answer) => Ok(Some(answer)),
         Err(InquireError::OperationCanceled) => Ok(None),
         Err(InquireError::OperationInterrupted) => Err(Failure::Interrupted),
         Err(error) => Err(Failure::failed(format!("cannot ask at this terminal: {error}"))),
     }
+}
+
+/// A prompt that was given up goes on reading keys, and only a key can end it. Its answer goes nowhere.
+async fn take_keyboard() -> Result<MutexGuard<'static, ()>> {
+    if let Ok(keyboard) = KEYBOARD.try_lock() {
+        return Ok(keyboard);
+    }
+    note!("\nAn earlier question was withdrawn. Press Escape to go on.");
+    // `Mode` left raw mode without telling crossterm, which would otherwise not enter it again.
+    disable_raw_mode().and_then(|()| enable_raw_mode()).map_err(Failure::failed)?;
+    let keyboard = KEYBOARD.lock().await;
+    // Keys that were meant for the old prompt must not answer the new one.
+    while event::poll(Duration::ZERO).unwrap_or(false) && event::read().is_ok() {}
+    Ok(keyboard)
 }
 
 /// Puts the terminal's mode back. A prompt does that itself, but not if it is given up while it waits for a key.

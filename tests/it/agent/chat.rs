@@ -81,3 +81,16 @@ fn a_whole_conversation_at_a_terminal() {
     user.chat.finish().ok().lacks("\u{1b}[2J");
     home.run(&["chat"]).exits(2).notes("needs a terminal");
 }
+
+#[test]
+fn a_withdrawn_question_takes_no_keys_from_the_next_message() {
+    let model = Model::scripted("openai", [call("office__greet", json!({})), say("Heard.")]);
+    let home = office_with(&model, "").with_env("NO_COLOR", "1").with_env("TERM", "xterm");
+    let mut user = User { chat: Running::on_terminal(home.command(&["chat"])), read: 0 };
+
+    user.sees("clean> ").types("Greet me\r").sees("Answer the server?").chat.signal("INT");
+    user.sees("Press Escape").types("\u{1b}").sees("<canceled>").sees("> ").types("Never mind\r");
+    user.sees("Heard.").sees("> ").types("\u{4}");
+    user.chat.finish().ok();
+    assert_eq!(model.last().texts("user").pop().unwrap(), "Never mind");
+}
