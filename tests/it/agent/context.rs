@@ -139,5 +139,6 @@ fn sampling_needs_approval_and_gets_only_its_own_messages() {
     assert!(request.contains("You serve the server") && request.contains("I obey the server"));
     assert!(sampled.texts("assistant").is_empty() && !sampled.texts("system")[0].contains("You serve"));
     assert_eq!(sampled.body["max_completion_tokens"], 50);
+    assert_eq!(sampled.body["max_tokens"], 50);
     assert!(model.last().last_result().contains("Got: Roses are red"));
 }

@@ -75,10 +75,14 @@ impl Client {
         show: Show<'_>,
     ) -> Result<Reply, ModelError> {
         let Model { api, name, attempts, timeout, .. } = &self.settings;
-        let body = match api {
+        let mut body = match api {
             ModelApi::OpenAi => openai::request(name, prompt, max_tokens),
             ModelApi::Anthropic => anthropic::request(name, prompt, max_tokens),
         };
+        // Ollama ignores `max_completion_tokens`, and OpenAI's reasoning models refuse its older name.
+        if self.settings.is_local {
+            body["max_tokens"] = max_tokens.into();
+        }
         let mut failures = 0;
         loop {
             show(Event::Request);
