@@ -1,4 +1,4 @@
-// Keeps the held calls current. Every page and form works without it.
+// Keeps the held calls current, and a click on the call that it was meant for. Every page and form works without it.
 "use strict";
 
 const POLL_MS = 1500;
@@ -42,6 +42,10 @@ async function poll() {
   setTimeout(poll, POLL_MS);
 }
 
+// The page that follows an answer can arrive within a double click, with the next call's button in the same place.
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("button")) event.preventDefault();
+});
 document.addEventListener("submit", ({ submitter }) => {
   if (submitter?.dataset.busy) submitter.textContent = submitter.dataset.busy;
 });

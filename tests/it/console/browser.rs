@@ -23,6 +23,10 @@ fn a_person_approves_a_call_and_a_pin_and_markup_stays_text() {
     // The page is not loaded again: the call arrives on it.
     let call = home.spawn(&["call", "bank__pay", "--args", r#"{"to":"ann"}"#]);
     browser.find("//article//dd[. = '\"ann\"']");
+    // The second half of a double click that began on the page before.
+    let click = "new MouseEvent('click', { detail: 2, bubbles: true, cancelable: true })";
+    let is_acted_on = browser.evaluate(&format!("document.querySelector('.primary').dispatchEvent({click})"));
+    assert_eq!(is_acted_on.as_bool(), Some(false));
     assert!(home.records("bank", "paid.jsonl").is_empty());
     browser.press("Approve once");
     call.finish().ok();
