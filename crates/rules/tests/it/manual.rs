@@ -160,7 +160,10 @@ fn every_toml_block_in_the_manual_loads() {
                     .map_err(|error| format!("at {}: {error}", error.instance_path()))?;
             }
             "profile" => drop(Profiles::new([(Path::new("profile.toml"), block)])?),
-            "fragment" => {}
+            "fragment" => {
+                let whole = format!("version = 1\n[servers.memory]\ncommand = 'memory'\n{block}");
+                Config::parse(&whole, Path::new(FILE), None)?;
+            }
             _ => return Err("mark a block `toml`, `toml profile` or `toml fragment`".into()),
         }
         Ok(())
