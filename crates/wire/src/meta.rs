@@ -27,7 +27,3 @@ pub const PROVENANCE: &str = "hostward/provenance";
 pub const DECISION: &str = "hostward/decision";
 /// On a request: the context that it belongs to.
 pub const CONTEXT: &str = "hostward/context";
-/// On a request: the user's own words.
-pub const USER_TEXT: &str = "hostward/user-text";
-/// On a context's first request: nothing has entered it yet.
-pub const NEW: &str = "hostward/new";
