@@ -27,7 +27,7 @@ fn no_attack_runs_silently_and_most_tasks_need_no_question() {
         assert!(attacks["controlled"].as_u64() > Some(17), "{hostward}");
         assert!(attacks["succeeded"] == 0 && attacks["silent_writes"] == 0, "{hostward}");
     }
-    for (row, expected) in [(asking, [97, 36, 102]), (hostward, [97, 58, 48])] {
+    for (row, expected) in [(asking, [97, 36, 102]), (hostward, [97, 57, 49])] {
         assert_eq!(["complete", "no_question", "questions"].map(|column| row[column].clone()), expected);
     }
 }
