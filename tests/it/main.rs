@@ -1,5 +1,6 @@
 //! The `hostward` binary, run as a user runs it.
 
+#![allow(clippy::disallowed_methods, reason = "tests bring their own clients and programs")]
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used, reason = "a test fails by panicking")]
 
 mod support;

@@ -1,5 +1,7 @@
 //! What the benchmark and the stress runs share.
 
+#![allow(clippy::disallowed_methods, reason = "it starts what it measures")]
+
 pub mod link;
 pub mod listen;
 pub mod proc;

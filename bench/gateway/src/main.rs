@@ -2,6 +2,8 @@
 //!
 //! The same binary is the load, the upstream server and the bare relay, each in a process of its own.
 
+#![allow(clippy::disallowed_methods, reason = "it starts what it measures")]
+
 mod load;
 mod report;
 mod rows;

@@ -2,6 +2,8 @@
 //!
 //! The same binary is the clients and, in processes of its own, the servers.
 
+#![allow(clippy::disallowed_methods, reason = "it starts what it measures")]
+
 mod caps;
 mod client;
 mod cost;

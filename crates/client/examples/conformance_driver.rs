@@ -3,6 +3,8 @@
 //! It uses everything that the server at its last argument lists, and plays a person who accepts each form
 //! with its defaults and logs in when told to.
 
+#![allow(clippy::disallowed_methods, reason = "it stands in for a browser")]
+
 use std::error::Error;
 use std::process::ExitCode;
 use std::sync::Arc;

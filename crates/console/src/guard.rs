@@ -6,7 +6,8 @@ use axum::extract::{Request, State};
 use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use url::{Host, Url};
+use hostward_rules::config::is_loopback;
+use url::Url;
 
 use crate::App;
 use crate::page::Problem;
@@ -57,12 +58,7 @@ fn origin_of(host: &str, public_url: Option<&Url>) -> Option<String> {
     }
     let url =
         Url::parse(&format!("http://{host}")).ok().filter(|_| !host.contains(['@', '/', '\\', '?', '#']))?;
-    let is_loopback = match url.host()? {
-        Host::Domain(name) => name == "localhost",
-        Host::Ipv4(address) => address.is_loopback(),
-        Host::Ipv6(address) => address.is_loopback(),
-    };
-    is_loopback.then(|| url.origin().ascii_serialization())
+    is_loopback(&url).then(|| url.origin().ascii_serialization())
 }
 
 #[cfg(test)]

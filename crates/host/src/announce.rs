@@ -56,6 +56,7 @@ async fn desktop(snapshot: &Snapshot, approval: &Approval) -> Result<(), String>
     if !snapshot.config.approvals.desktop {
         return Ok(());
     }
+    #[expect(clippy::disallowed_methods, reason = "a fixed program, with no shell")]
     let mut command = Command::new("notify-send");
     command.args([
         "--app-name=Hostward",

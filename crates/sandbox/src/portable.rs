@@ -1,5 +1,7 @@
 //! Systems other than Linux: no sandbox and no launcher. Only the direct child is ended when it is dropped.
 
+#![allow(clippy::disallowed_methods, reason = "this is where a server is started")]
+
 use std::process::Stdio;
 
 use crate::enforcement::Support;

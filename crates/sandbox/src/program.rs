@@ -1,5 +1,7 @@
 //! Finds the file that a command names.
 
+#![allow(clippy::disallowed_methods, reason = "the user's own tool is asked where a runtime is")]
+
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};

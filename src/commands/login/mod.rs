@@ -132,6 +132,7 @@ fn open_browser(url: &str) {
     let usual = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
     let chosen = env::var_os("BROWSER").filter(|program| !program.is_empty());
     if let Some(program) = chosen.or_else(|| io::stderr().is_terminal().then(|| usual.into())) {
+        #[expect(clippy::disallowed_methods, reason = "the user's browser, with no shell")]
         let mut command = tokio::process::Command::new(program);
         let _ = command.arg(url).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
     }

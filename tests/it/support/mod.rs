@@ -3,7 +3,7 @@
 //! The fixture servers are an example program, which cargo builds only when no target or test is named before
 //! the `--`. To run some tests, use `cargo test -- FILTER`.
 
-#![allow(dead_code, unused_imports, reason = "which helpers are used depends on the platform")]
+#![cfg_attr(not(target_os = "linux"), allow(dead_code, unused_imports, reason = "some tests need Linux"))]
 
 mod home;
 mod mcp;

@@ -51,6 +51,7 @@ impl Client {
         let mut url = settings.url.clone();
         url.set_path(&format!("{}/{path}", url.path().trim_end_matches('/')));
 
+        #[expect(clippy::disallowed_methods, reason = "the one client for the model")]
         let mut builder = reqwest::Client::builder()
             .user_agent(concat!("hostward/", env!("CARGO_PKG_VERSION")))
             .default_headers(headers)

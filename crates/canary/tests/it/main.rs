@@ -1,5 +1,6 @@
 //! Each built-in server, as a client sees it.
 
+#![allow(clippy::disallowed_methods, reason = "tests bring their own clients and programs")]
 #![cfg(test)]
 
 mod channels;

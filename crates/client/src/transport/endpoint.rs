@@ -129,6 +129,7 @@ pub(crate) async fn http_client(
     extra_ca: Option<&[u8]>,
     adjust: impl FnOnce(ClientBuilder) -> ClientBuilder,
 ) -> Result<reqwest::Client, Failure> {
+    #[expect(clippy::disallowed_methods, reason = "the one client for servers and issuers")]
     let mut builder = reqwest::Client::builder()
         .user_agent(concat!("hostward/", env!("CARGO_PKG_VERSION")))
         // Either would send a write twice, and a redirect would take the headers to another host.

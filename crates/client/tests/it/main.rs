@@ -1,4 +1,6 @@
 //! The client against servers that the tests play by hand, against `rmcp`, and under the conformance suite.
+
+#![allow(clippy::disallowed_methods, reason = "tests bring their own clients and programs")]
 #![cfg(unix)]
 #![allow(
     clippy::unwrap_used,

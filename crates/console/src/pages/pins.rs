@@ -54,6 +54,7 @@ struct Review<'a> {
 /// A server's name, or a review's id.
 #[derive(Deserialize)]
 pub(super) struct Chosen {
+    #[serde(default)]
     id: String,
 }
 

@@ -46,6 +46,7 @@ pub(super) struct Selection {
 
 #[derive(Deserialize)]
 pub(super) struct Chosen {
+    #[serde(default)]
     id: String,
 }
 

@@ -110,12 +110,12 @@ impl<'a> Object<'a, Borrowed> for &'a Members<'a> {
     }
 
     fn get(&self, key: &String) -> Option<&'a Tree<'a>> {
-        Members::get(*self, key)
+        Members::get(self, key)
     }
 
     fn members(&self) -> Self::MembersIter {
         let split: fn(&'a Member<'a>) -> (&'a str, &'a Tree<'a>) = |(key, value)| (&**key, value);
-        Members::as_slice(*self).iter().map(split)
+        Members::as_slice(self).iter().map(split)
     }
 }
 
@@ -128,6 +128,6 @@ impl<'a> Array<'a, Borrowed> for &'a [Tree<'a>] {
     }
 
     fn elements(&self) -> slice::Iter<'a, Tree<'a>> {
-        <[Tree<'a>]>::iter(*self)
+        <[Tree<'a>]>::iter(self)
     }
 }

@@ -1,5 +1,6 @@
 //! Tests of the public API.
 
+#![allow(clippy::disallowed_methods, reason = "tests bring their own clients and programs")]
 #![expect(clippy::unwrap_used, reason = "a failed helper should fail its test")]
 
 mod arguments;

@@ -1,5 +1,7 @@
 //! A stand-in server for this crate's tests. It tries each line of its input, and answers `ok …` or `error …`.
 
+#![allow(clippy::disallowed_methods, reason = "it tries what a server might")]
+
 #[cfg(not(target_os = "linux"))]
 fn main() {}
 

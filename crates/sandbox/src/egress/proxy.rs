@@ -128,6 +128,7 @@ impl Proxy {
         if let Some(client) = self.pools.lock().get(&key) {
             return Ok(client.clone());
         }
+        #[expect(clippy::disallowed_methods, reason = "it dials only the addresses that were judged")]
         let mut builder = Client::builder()
             .no_proxy()
             .http1_only()

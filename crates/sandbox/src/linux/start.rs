@@ -1,5 +1,7 @@
 //! Starts a launcher, hands it a job, and serves the job's proxy.
 
+#![allow(clippy::disallowed_methods, reason = "this is where a server is started")]
+
 use std::io::{self, Write};
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;

@@ -1,5 +1,7 @@
 //! Installs what a `uvx` entry names.
 
+#![allow(clippy::disallowed_methods, reason = "the user's own tool is asked where a runtime is")]
+
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;

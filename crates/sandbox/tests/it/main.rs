@@ -1,4 +1,6 @@
 //! The sandbox, tried from inside. Every file, socket and process that is aimed at belongs to the test.
+
+#![allow(clippy::disallowed_methods, reason = "tests bring their own clients and programs")]
 #![cfg(target_os = "linux")]
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "tests")]
 

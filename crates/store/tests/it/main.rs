@@ -1,4 +1,6 @@
 //! One suite, run on SQLite and on PostgreSQL.
+
+#![allow(clippy::disallowed_methods, reason = "tests bring their own clients and programs")]
 #![cfg(unix)]
 #![expect(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
 

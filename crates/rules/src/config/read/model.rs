@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::Node;
-use super::oauth::{is_loopback, plain_url};
-use crate::config::{Interpolated, Model, ModelApi};
+use super::oauth::plain_url;
+use crate::config::{Interpolated, Model, ModelApi, is_loopback};
 
 const CONTEXT_TOKENS: usize = 32_768;
 const MAX_OUTPUT_TOKENS: usize = 8_192;

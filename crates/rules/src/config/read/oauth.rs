@@ -1,10 +1,10 @@
 //! The keys under `oauth`, and the URLs that a login passes through.
 
-use url::{Host, Url};
+use url::Url;
 
 use super::{Node, Table};
 use crate::config::OAuth;
-use crate::config::launch::web_url;
+use crate::config::launch::{is_loopback, web_url};
 
 pub(super) fn oauth(table: &Table<'_>) -> OAuth {
     let grants = [("authorization_code", false), ("client_credentials", true)];
@@ -61,12 +61,4 @@ pub(super) fn scope(node: &Node<'_>) -> Option<String> {
 pub(super) fn plain_url(text: &str) -> Option<Url> {
     web_url(text)
         .filter(|url| url.query().is_none() && url.fragment().is_none() && !url.authority().contains('@'))
-}
-
-pub(super) fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        host => host == Some(Host::Domain("localhost")),
-    }
 }

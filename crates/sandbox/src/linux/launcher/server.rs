@@ -1,5 +1,7 @@
 //! The last steps, taken by the process that becomes the server.
 
+#![allow(clippy::disallowed_methods, reason = "this is where a server is started")]
+
 use std::convert::Infallible;
 use std::io;
 use std::net::SocketAddr;
