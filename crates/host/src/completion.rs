@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use hostward_cedar::Subject;
 use hostward_client::{Event, Request};
 use hostward_content::{Admitted, Boundary};
 use hostward_rules::config::{Access, Server};
@@ -37,7 +38,7 @@ impl Host {
     ) -> Flow<Admitted> {
         self.accepting()?;
         let view = self.view(&caller.principal).await;
-        let Completed { server, access, boundary, reference } =
+        let Completed { server, subject, access, boundary, reference } =
             Completed::find(&view, &params["ref"]["type"], name).ok_or_else(|| {
                 Stop::invalid("unknown-name", "No open prompt or resource template has this name.")
             })?;
@@ -50,12 +51,16 @@ impl Host {
         if let Some(earlier) = params["context"]["arguments"].as_object() {
             sent["context"] = json!({ "arguments": earlier });
         }
+        let mut arguments = params["context"]["arguments"].as_object().cloned().unwrap_or_default();
+        arguments.insert(argument.to_owned(), json!(value));
         let upstream = self.upstream(snapshot, &caller.principal, server)?;
         trail.via(&upstream, server);
 
         let mut memory = Memory::open(self, snapshot, caller).await?;
         let live = upstream.live(self, snapshot, server).await?;
+        let tainted = memory.context.is_tainted();
         if !memory.reads_freely(snapshot, server, access, true).await?
+            || !snapshot.policy.permits_unasked(&caller.principal, subject, &arguments, tainted)
             || snapshot.masker.contains_secret(&sent)
             || !live.handshake.offers("completions")
                 && live.handshake.revision > hostward_wire::Revision::V2024_11_05
@@ -88,6 +93,7 @@ impl Host {
 /// The prompt or template whose argument is being completed.
 struct Completed<'a> {
     server: &'a Arc<Server>,
+    subject: Subject<'a>,
     access: Access,
     boundary: &'a Boundary,
     /// As its server names it.
@@ -102,18 +108,22 @@ impl<'a> Completed<'a> {
                 (prompt.rule.as_ref()?, json!({ "type": kind, "name": prompt.upstream_name }));
             return Some(Self {
                 server: &prompt.server,
+                subject: Subject::Prompt {
+                    server: prompt.server.name.as_str(),
+                    name: prompt.upstream_name.as_str(),
+                },
                 access: rule.access,
                 boundary: &rule.boundary,
                 reference,
             });
         }
-        let server = &view
-            .templates()
-            .find(|template| kind == "ref/resource" && template.uri_template == name)?
-            .server;
+        let template =
+            view.templates().find(|template| kind == "ref/resource" && template.uri_template == name)?;
+        let server = &template.server;
         let rule = server.resource_template(&UriTemplate::parse(name)?)?;
         Some(Self {
             server,
+            subject: Subject::Resource { server: server.name.as_str(), uri: template.uri_template.as_str() },
             access: rule.access,
             boundary: &rule.boundary,
             reference: json!({ "type": kind, "uri": name }),

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use hostward_client::{ListKind, Subscription};
 use hostward_content::Admitted;
 use hostward_rules::ServerName;
+use hostward_wire::json::Object;
 use hostward_wire::method;
 use parking_lot::Mutex;
 use serde_json::json;
@@ -110,9 +111,11 @@ impl Listener {
             let mut memory = Memory::open(host, &snapshot, &self.caller).await?;
             let composed = upstream.resources.mention(uri).is_none();
             let subject = hostward_cedar::Subject::Resource { server: server.name.as_str(), uri };
+            let arguments = Object::from_iter([("uri".to_owned(), json!(uri))]);
+            let tainted = memory.context.is_tainted();
             if !memory.reads_freely(&snapshot, &server, rule.access, composed).await?
                 || snapshot.masker.finds(uri)
-                || !snapshot.policy.could_use(principal, subject)
+                || !snapshot.policy.permits_unasked(principal, subject, &arguments, tainted)
             {
                 return Err(Stop::denied(
                     "subscribe",

@@ -41,6 +41,17 @@ impl Policy {
         }
     }
 
+    /// Whether a request that nobody can be asked about may go on to the other rules.
+    pub(crate) fn permits_unasked(
+        &self,
+        who: &Principal,
+        subject: Subject<'_>,
+        arguments: &Object,
+        tainted: bool,
+    ) -> bool {
+        matches!(self.judge(who, subject, arguments, tainted), None | Some(Ruling::Permit(_)))
+    }
+
     /// Whether principals can differ in what they are shown.
     pub(crate) fn hides(&self) -> bool {
         !matches!(self, Self::Absent)

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{answering, person, rule, use_policy};
-use crate::support::{Home, eventually, serve_http};
+use crate::support::{Home, Mcp, eventually, serve_http};
 
 const POLICY: &str = r#"
 @id("clerks")
@@ -90,4 +90,36 @@ fn explain_names_the_policy_and_the_local_user_needs_a_permit_too() {
     }
     home.run(&["call", "shop__refund", "--args", r#"{"amount":1}"#, "--yes"]).exits(1);
     assert!(home.records("shop", "calls").is_empty());
+}
+
+#[test]
+fn a_completion_or_a_subscription_needs_a_permit_that_does_not_ask() {
+    let home = Home::new();
+    home.configure("[clients.clerk]\ntoken = 'clerk'");
+    let script = json!({
+        "capabilities": { "prompts": {}, "resources": { "subscribe": true }, "completions": {} },
+        "prompts": [{ "name": "brief", "arguments": [{ "name": "team" }, { "name": "who" }] }],
+        "resources": [{ "uri": "note://open", "name": "open" }, { "uri": "note://held", "name": "held" }],
+        "on": { "completion/complete": [{ "result": { "completion": { "values": ["ann"] } } }] },
+    });
+    home.scripted("s", &script, "prompts.'*' = {}\nresources.'note://*' = {}");
+    home.pin();
+    let policy = r#"
+        permit (principal, action, resource);
+        @ask permit (principal, action, resource == Resource::"s/note://held");
+        forbid (principal, action, resource == Prompt::"s/brief")
+        when { context.arguments has team && context.arguments.team == "payroll" };"#;
+    use_policy(&home, policy);
+    let (_gateway, url) = serve_http(&home, &[]);
+    let mut clerk = Mcp::legacy().token("clerk").http(&url);
+    for (team, values) in [("sales", json!(["ann"])), ("payroll", json!([]))] {
+        let params = json!({
+            "ref": { "type": "ref/prompt", "name": "s__brief" },
+            "argument": { "name": "who", "value": "" },
+            "context": { "arguments": { "team": team } },
+        });
+        assert_eq!(clerk.result("completion/complete", params)["completion"]["values"], values);
+    }
+    clerk.result("resources/subscribe", json!({ "uri": "note://open" }));
+    assert!(clerk.request("resources/subscribe", json!({ "uri": "note://held" }))["error"].is_object());
 }
