@@ -205,7 +205,7 @@ impl Host {
         trail.close(reply).await.unwrap_or_else(Reply::from)
     }
 
-    /// The tool that began a task, if it is still offered.
+    /// The tool that began a task, if it is still offered to this caller.
     pub(crate) async fn task_tool(
         &self,
         snapshot: &Arc<Snapshot>,
@@ -214,7 +214,11 @@ impl Host {
     ) -> Flow<Arc<OfferedTool>> {
         let tool =
             self.find(snapshot, &caller.principal, |catalog| catalog.tool(&ticket.tool).cloned()).await;
-        tool.ok().filter(|tool| tool.rule.access != Access::Deny).ok_or_else(|| Reason::AccessDeny.into())
+        match tool {
+            Ok(tool) if !self.may_see(&caller.principal, &tool) => Err(Reason::NoPermit.into()),
+            Ok(tool) if tool.rule.access != Access::Deny => Ok(tool),
+            _ => Err(Reason::AccessDeny.into()),
+        }
     }
 
     async fn ask_about_task(

@@ -123,3 +123,32 @@ fn a_completion_or_a_subscription_needs_a_permit_that_does_not_ask() {
     clerk.result("resources/subscribe", json!({ "uri": "note://open" }));
     assert!(clerk.request("resources/subscribe", json!({ "uri": "note://held" }))["error"].is_object());
 }
+
+#[test]
+fn a_forbid_closes_the_tasks_that_began_before_it() {
+    let home = Home::new();
+    home.configure("[clients.clerk]\ntoken = 'clerk'");
+    let steps = json!([{ "task": {} }, { "text": "the report" }]);
+    home.scripted(
+        "s",
+        &json!({ "tools": [{ "name": "report", "do": steps }] }),
+        "tools.report.effect = 'read'",
+    );
+    home.pin();
+    let open = "permit (principal, action, resource);";
+    use_policy(&home, open);
+    let (_gateway, url) = serve_http(&home, &[]);
+    let tasks = json!({ "extensions": { "io.modelcontextprotocol/tasks": {} } });
+    let mut clerk = Mcp::modern().token("clerk").can(tasks).http(&url);
+    let task = json!({ "taskId": clerk.call("s__report", json!({}))["taskId"], "inputResponses": {} });
+    clerk.result("tasks/get", task.clone());
+
+    use_policy(&home, &format!("{open} forbid (principal == Principal::\"clerk\", action, resource);"));
+    eventually("the tools to go", || (clerk.tools() == ["hostward__reveal"]).then_some(()));
+    for method in ["tasks/get", "tasks/update"] {
+        assert_eq!(
+            clerk.request(method, task.clone())["error"]["data"]["hostward/decision"]["rule"],
+            "no-permit"
+        );
+    }
+}
