@@ -152,3 +152,20 @@ fn a_forbid_closes_the_tasks_that_began_before_it() {
         );
     }
 }
+
+#[test]
+fn a_prompts_argument_does_not_pass_a_forbid_in_another_case() {
+    let home = Home::new();
+    let brief = json!({ "name": "brief", "arguments": [{ "name": "team" }], "do": [{ "text": "Be brief" }] });
+    home.scripted("s", &json!({ "prompts": [brief] }), "prompts.'*' = {}");
+    home.pin();
+    let policy = r#"
+        permit (principal, action, resource);
+        forbid (principal, action, resource == Prompt::"s/brief")
+        when { context.arguments has team && context.arguments.team == "payroll" };"#;
+    use_policy(&home, policy);
+    home.run(&["prompt", "s__brief", "--args", r#"{"team":"sales"}"#]).ok().says("Be brief");
+    for arguments in [r#"{"team":"payroll"}"#, r#"{"Team":"payroll"}"#] {
+        home.run(&["prompt", "s__brief", "--args", arguments]).exits(1);
+    }
+}

@@ -111,7 +111,12 @@ impl Host {
 fn parse(subject: &Subject, request: &Request) -> Result<Arguments, ArgumentError> {
     match subject {
         Subject::Tool(tool) => tool.parse_arguments(request.arguments()),
-        Subject::Prompt { .. } => Arguments::parse(request.arguments(), &Parameters::from_iter([])),
+        Subject::Prompt { prompt, .. } => {
+            let definition: Value = serde_json::from_str(prompt.definition.get()).unwrap_or_default();
+            let declared = definition["arguments"].as_array().into_iter().flatten();
+            let names: Parameters = declared.filter_map(|argument| argument["name"].as_str()).collect();
+            Arguments::parse(request.arguments(), &names)
+        }
         // So that the URI is shown, hashed and checked as any argument is.
         Subject::Resource { uri, .. } => {
             let mut arguments = Arguments::parse(None, &Parameters::from_iter([]))?;
