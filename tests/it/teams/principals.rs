@@ -81,7 +81,9 @@ fn nothing_names_what_the_policy_hides() {
         let refused =
             client.request("tools/call", json!({ "name": "vault__wipe", "arguments": { "shard": "a" } }));
         let unchecked = client.request("tools/call", json!({ "name": "vault__wipe" }));
-        (client.received(), [refused, unchecked])
+        let miscased =
+            client.request("tools/call", json!({ "name": "vault__wipe", "arguments": { "SHARD": "a" } }));
+        (client.received(), [refused, unchecked, miscased])
     };
     let hidden =
         ["wipe", "refund", "payroll", "vault__audit", "server later", "shard", "Shard", "(shop, wiki)"];

@@ -53,6 +53,10 @@ impl Call {
             return Err(Reason::AccessDeny.into());
         }
         let arguments = parse(&subject, request).map_err(|error| {
+            // The error may quote a pinned name.
+            if !snapshot.policy.could_use(&caller.principal, subject.for_policy()) {
+                return Stop::from(Reason::NoPermit);
+            }
             Stop::denied("arguments", format!("Refused by the rule `arguments`: {error}."))
         })?;
         let memory = Memory::open(host, &snapshot, &caller).await?;
