@@ -59,7 +59,7 @@ impl Deployment {
             ("\"https://mcp.example.com\"", &*format!("\"{origin}\"")),
             ("https://login.example.com", &issuer.0.url),
             ("https://forge.example.com/mcp", &forge_url),
-            ("@localhost/hostward", &socket),
+            ("@localhost/hostward?sslmode=disable", &socket),
         ];
         let config = file("/etc/hostward/hostward.toml", &config);
         assert!(!config.replace(AUDIENCE, "").contains("example.com"), "an address is not on loopback");
