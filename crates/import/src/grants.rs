@@ -106,7 +106,7 @@ pub(crate) fn propose(command: &Command, name: &str, places: &Places, remarks: &
     } else if hosts.is_empty() && !uses_database {
         remarks.add(
             Level::Info,
-            format!("has no network. If it calls a service, list that in `hosts` under {table}"),
+            format!("no network is granted. List any service that is called in `hosts` under {table}"),
         );
     }
     let grants = [("read", json!(read)), ("write", json!(write)), ("hosts", json!(hosts))];

@@ -17,7 +17,9 @@ pub enum Error {
     Locked,
     #[error("Hostward's database failed: {0}")]
     Database(String),
-    #[error("PostgreSQL failed: {0}; check that it is running and that `[store] url` is right")]
+    #[error(
+        "PostgreSQL failed: {0}; check that it is running and that `[store] url` is right, `sslmode` included"
+    )]
     Postgres(String),
     #[error(
         "`[store] url` is not a PostgreSQL URL; write postgres://USER:PASSWORD@HOST/DATABASE, with any `@` or \

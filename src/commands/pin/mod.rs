@@ -176,8 +176,10 @@ impl Args {
         let (failed, differing) = (names(Status::Failed), names(Status::Differs));
         let mut problems = Vec::new();
         if !failed.is_empty() {
+            // Naming the server also brings back effects that could not be written.
+            let server = if failed.contains(',') { "SERVER" } else { &failed };
             problems.push(format!(
-                "could not review {failed}. Mend the cause above, then run `hostward pin` again"
+                "could not review {failed}. Mend the cause above, then run `hostward pin {server}`"
             ));
         }
         if !differing.is_empty() {
@@ -193,7 +195,9 @@ impl Args {
             say!("There is no server to pin.");
             terminal::next(super::FIRST_STEP);
         } else if self.is_shown() && !names(Status::Pinned).is_empty() {
-            terminal::next("`hostward list` shows what is offered. An editor gets it from `hostward serve`");
+            terminal::next(
+                "`hostward list` shows what is offered. Restart your editor, or point one at `hostward serve`",
+            );
         }
         Ok(())
     }

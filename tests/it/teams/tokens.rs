@@ -61,6 +61,7 @@ fn a_token_is_refused_for_each_wrong_claim() {
         (json!({ "aud": [] }), "is for another audience"),
         (json!({ "aud": null }), "names no audience"),
         (json!({ "iss": format!("{}/", scene.issuer.0.url) }), "is from another issuer"),
+        (json!({ "iss": [scene.issuer.0.url, "x"] }), "is from another issuer"),
         (json!({ "iss": null }), "names no issuer"),
         (json!({ "sub": null }), "has no usable subject"),
         (json!({ "sub": "ann\nbob" }), "has no usable subject"),

@@ -91,7 +91,12 @@ impl Account {
     async fn fresh(&self) -> Result<Arc<Saved>, Error> {
         let saved = self.current().await?;
         match &saved.login {
-            Some(login) if login.is_due() && self.can_renew(Some(login)) => self.renew(saved).await,
+            Some(login) if login.is_due() && self.can_renew(Some(login)) => {
+                match self.renew(saved.clone()).await {
+                    Err(_) if !login.has_expired() => Ok(saved),
+                    renewed => renewed,
+                }
+            }
             _ => Ok(saved),
         }
     }

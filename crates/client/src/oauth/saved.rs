@@ -37,6 +37,7 @@ pub struct Login {
     pub(super) access_token: String,
     pub(super) refresh_token: Option<String>,
     pub(super) renew_at: Option<SystemTime>,
+    pub(super) expires_at: Option<SystemTime>,
 }
 
 impl Login {
@@ -47,6 +48,10 @@ impl Login {
 
     pub(super) fn is_due(&self) -> bool {
         self.renew_at.is_some_and(|at| at <= SystemTime::now())
+    }
+
+    pub(super) fn has_expired(&self) -> bool {
+        self.expires_at.is_some_and(|at| at <= SystemTime::now())
     }
 
     pub(super) fn conceal(&self, bytes: Vec<u8>) -> Vec<u8> {

@@ -94,6 +94,7 @@ impl Party {
             renew_at: reply
                 .expires_in()
                 .and_then(|life| SystemTime::now().checked_add(life - MARGIN.min(life / 10))),
+            expires_at: reply.expires_in().and_then(|life| SystemTime::now().checked_add(life)),
         })
     }
 

@@ -86,8 +86,25 @@ impl<'a> oauth2::AsyncHttpClient<'a> for Post {
     type Future = Pin<Box<dyn Future<Output = Result<Response<Vec<u8>>, Error>> + Send + 'a>>;
 
     fn call(&'a self, request: Request<Vec<u8>>) -> Self::Future {
-        Box::pin(send(&self.settings, &self.endpoint, request))
+        Box::pin(async { Ok(send(&self.settings, &self.endpoint, request).await?.map(standard_token_reply)) })
     }
+}
+
+/// Some issuers send `expires_in` as a string or a fraction, or `scope` as a list. `oauth2` reads only the forms
+/// of RFC 6749, section 5.1.
+fn standard_token_reply(body: Vec<u8>) -> Vec<u8> {
+    let Ok(Value::Object(mut reply)) = serde_json::from_slice(&body) else { return body };
+    if let Some(life) = reply.get_mut("expires_in")
+        && let Some(seconds) = life.as_f64().or_else(|| life.as_str()?.parse().ok())
+    {
+        *life = Value::from(seconds as u64);
+    }
+    if let Some(scope) = reply.get_mut("scope")
+        && let Some(names) = scope.as_array()
+    {
+        *scope = names.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(" ").into();
+    }
+    Value::Object(reply).to_string().into_bytes()
 }
 
 /// A metadata document, or `None` if the URL has none: many sites answer any path with a page.

@@ -6,7 +6,7 @@ use std::time::Duration;
 use hostward_rules::config::Auth;
 use jsonwebtoken::errors::ErrorKind;
 use jsonwebtoken::jwk::{Jwk, PublicKeyUse};
-use jsonwebtoken::{Algorithm, AlgorithmFamily, DecodingKey, Header, Validation};
+use jsonwebtoken::{Algorithm, AlgorithmFamily, DecodingKey, Header, TokenData, Validation};
 use parking_lot::Mutex;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
@@ -76,7 +76,11 @@ impl KeySet {
         validation.validate_exp = false;
         for key in self.keys.iter().filter(|key| key.fits(&header)) {
             let error = match jsonwebtoken::decode(token, &key.key, &validation) {
-                Ok(decoded) => return Ok(Some(decoded.claims)),
+                // `jsonwebtoken` also takes a list of issuers that has ours in it.
+                Ok(TokenData::<Value> { claims, .. }) if claims["iss"].is_string() => {
+                    return Ok(Some(claims));
+                }
+                Ok(_) => ErrorKind::InvalidIssuer,
                 Err(error) => error.into_kind(),
             };
             return Err(TokenError::Invalid(match error {

@@ -126,7 +126,7 @@ impl<'a> Builder<'a> {
                 .insert(0, Change { path: self.places.config.clone(), before, after: self.config.bytes() });
         }
         if !self.servers.is_empty() {
-            let text = "are now named SERVER__TOOL under one entry, so a client's own rules and switches for the old \
+            let text = "each is now named SERVER__TOOL under one entry, so a client's own rules and switches for the old \
                         names no longer apply";
             self.notes.push(Note::new(Level::Info, "tools", text));
         }

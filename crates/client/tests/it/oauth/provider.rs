@@ -40,6 +40,8 @@ pub(crate) struct World {
     pub(crate) metadata_moved_to: Option<String>,
     /// A login's first access token has no time to live. Later ones have an hour.
     pub(crate) first_token_expires: bool,
+    /// Replaces fields of each token reply.
+    pub(crate) token_fields: Value,
     pub(crate) refresh_takes: Duration,
     /// The token endpoint answers with this status and error, and echoes the request.
     pub(crate) token_error: Option<(u16, &'static str)>,
@@ -200,10 +202,11 @@ async fn token(State(provider): State<Provider>, headers: HeaderMap, Form(form):
         world.access_tokens.insert(access.clone(), consent.clone());
     }
     world.refresh_tokens.insert(refresh.clone(), consent.clone());
-    let reply = json!({
+    let mut reply = json!({
         "token_type": "Bearer", "access_token": access, "refresh_token": refresh, "expires_in": life,
         "scope": consent.scope, "created_at": 1.5,
     });
+    reply.as_object_mut().unwrap().extend(world.token_fields.as_object().cloned().unwrap_or_default());
     Json(reply).into_response()
 }
 

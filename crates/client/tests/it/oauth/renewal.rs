@@ -4,8 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::try_join_all;
-use hostward_client::oauth::Grant;
+use hostward_client::oauth::{Grant, Vault};
 use hostward_client::{Delivery, Fault};
+use serde_json::{Value, json};
 
 use super::User;
 use super::login::by_hand;
@@ -79,6 +80,32 @@ async fn an_outage_keeps_the_login_and_its_words_are_the_operators() {
     provider.world().token_error = None;
     let later = User::with(&provider, user.vault.clone(), |_| {});
     assert_eq!(later.call("whoami").await.unwrap(), "ann may read");
+}
+
+#[tokio::test]
+async fn an_outage_does_not_stop_a_token_that_is_due_but_still_good() {
+    let provider = Provider::start().await;
+    let user = User::new(&provider);
+    user.log_in("ann").await;
+    let mut record: Value = serde_json::from_str(&user.vault.load().await.unwrap().unwrap()).unwrap();
+    record["login"]["renew_at"]["secs_since_epoch"] = json!(0);
+    user.vault.lock().await.unwrap().save(record.to_string()).await.unwrap();
+    provider.world().token_error = Some((503, "temporarily_unavailable"));
+    let later = User::with(&provider, user.vault.clone(), |_| {});
+    assert_eq!(later.call("whoami").await.unwrap(), "ann may read");
+    assert!(provider.count("refresh_token") > 0);
+}
+
+#[tokio::test]
+async fn a_life_in_quotes_or_with_a_fraction_and_a_list_of_scopes_are_understood() {
+    for life in [json!("0"), json!(0.5)] {
+        let provider = Provider::start().await;
+        provider.world().token_fields = json!({ "expires_in": life, "scope": ["read"] });
+        let user = User::new(&provider);
+        user.log_in("ann").await;
+        assert_eq!(user.call("whoami").await.unwrap(), "ann may read");
+        assert!(provider.count("refresh_token") > 0);
+    }
 }
 
 #[tokio::test]
