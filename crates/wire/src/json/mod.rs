@@ -72,8 +72,9 @@ pub fn depth_within(json: &[u8], max: usize) -> bool {
 }
 
 /// The index after the quote that closes a string. `at` is the index after the quote that opens it.
+#[inline]
 pub fn string_end(bytes: &[u8], mut at: usize) -> usize {
-    while let Some(offset) = memchr::memchr(b'"', &bytes[at..]) {
+    while let Some(offset) = next_quote(&bytes[at..]) {
         let quote = at + offset;
         if bytes[..quote].iter().rev().take_while(|byte| **byte == b'\\').count() % 2 == 0 {
             return quote + 1;
@@ -81,6 +82,19 @@ pub fn string_end(bytes: &[u8], mut at: usize) -> usize {
         at = past_escaped_quotes(bytes, quote + 1);
     }
     bytes.len()
+}
+
+/// Most strings end sooner than a vector search can start, so the first 16 bytes are searched as one number.
+#[inline]
+fn next_quote(bytes: &[u8]) -> Option<usize> {
+    const ONES: u128 = u128::from_le_bytes([1; 16]);
+    let near = bytes.first_chunk().and_then(|head| {
+        // A quote becomes a zero byte, and the first zero byte is the first to gain its top bit by a borrow.
+        let zeroed = u128::from_le_bytes(*head) ^ u128::from_le_bytes([b'"'; 16]);
+        let marks = zeroed.wrapping_sub(ONES) & !zeroed & (ONES << 7);
+        (marks != 0).then_some(marks.trailing_zeros() as usize / 8)
+    });
+    near.or_else(|| memchr::memchr(b'"', bytes))
 }
 
 /// JSON inside a string has a quote every few bytes. This skips the blocks in which each follows a lone backslash.

@@ -56,6 +56,7 @@ impl<'a> Tree<'a> {
 
 impl<'a> Members<'a> {
     /// The member of that name.
+    #[inline]
     pub fn get(&self, name: &str) -> Option<&Tree<'a>> {
         let found = self.0.binary_search_by(|(key, _)| rank(key).cmp(&rank(name)));
         found.ok().map(|index| &self.0[index].1)
