@@ -111,8 +111,8 @@ impl Client {
         match tool {
             Tool::Small | Tool::Write => says(query),
             Tool::Text => says(&ISSUES),
-            Tool::Projected if self.subject == Subject::Hostward => holds(&KEPT) && says(&KEPT),
-            Tool::Structured | Tool::Validated | Tool::Projected => holds(&ISSUES),
+            Tool::Projected | Tool::Both if self.subject == Subject::Hostward => holds(&KEPT) && says(&KEPT),
+            Tool::Structured | Tool::Projected | Tool::Validated | Tool::Both => holds(&ISSUES),
         }
     }
 

@@ -29,15 +29,24 @@ pub(crate) enum Tool {
     Text,
     /// [`ISSUES`] as `structuredContent`.
     Structured,
-    /// The same, under an `outputSchema`.
-    Validated,
     /// The same, which Hostward projects.
     Projected,
+    /// The same, under an `outputSchema`.
+    Validated,
+    /// The same, under an `outputSchema` and projected.
+    Both,
 }
 
 impl Tool {
-    pub(crate) const ALL: [Self; 6] =
-        [Self::Small, Self::Write, Self::Text, Self::Structured, Self::Validated, Self::Projected];
+    pub(crate) const ALL: [Self; 7] = [
+        Self::Small,
+        Self::Write,
+        Self::Text,
+        Self::Structured,
+        Self::Projected,
+        Self::Validated,
+        Self::Both,
+    ];
 
     pub(crate) fn name(self) -> &'static str {
         match self {
@@ -47,15 +56,16 @@ impl Tool {
             Self::Structured => "structured",
             Self::Validated => "validated",
             Self::Projected => "projected",
+            Self::Both => "both",
         }
     }
 }
 
-/// The six tools, and then others that are never called, up to `count`.
+/// The seven tools, and then others that are never called, up to `count`.
 pub(crate) fn definitions(count: usize) -> Vec<Value> {
     let mut tools = Vec::from(Tool::ALL.map(|tool| {
         let mut definition = definition(tool.name());
-        if matches!(tool, Tool::Validated | Tool::Projected) {
+        if matches!(tool, Tool::Validated | Tool::Both) {
             definition["outputSchema"] = output_schema();
         }
         definition

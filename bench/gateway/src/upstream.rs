@@ -88,7 +88,7 @@ fn call(params: Params<'_>) -> Result<Cow<'static, str>> {
     Ok(match tool.ok_or("no such tool")? {
         Tool::Small | Tool::Write => text_result(params.arguments.ok_or("no arguments")?.query.get()).into(),
         Tool::Text => TEXT.as_str().into(),
-        Tool::Structured | Tool::Validated | Tool::Projected => STRUCTURED.as_str().into(),
+        Tool::Structured | Tool::Projected | Tool::Validated | Tool::Both => STRUCTURED.as_str().into(),
     })
 }
 

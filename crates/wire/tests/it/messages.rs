@@ -50,6 +50,17 @@ fn depth_is_refused_by_the_limits_name_and_brackets_in_strings_do_not_count() {
 }
 
 #[test]
+fn a_string_ends_at_its_closing_quote_whatever_its_length() {
+    for unit in ["a", "#", "é", "\"", "\\", "\\\""] {
+        for length in 0..80 {
+            let string = serde_json::to_string(&unit.repeat(length)).unwrap();
+            let text = format!(r#"{string},"a second string, which is longer""#);
+            assert_eq!(json::string_end(text.as_bytes(), 1), string.len(), "{text}");
+        }
+    }
+}
+
+#[test]
 fn strict_parsing_refuses_duplicates_and_keeps_data_as_it_is() {
     assert!(
         json::parse(r#"{"a":[{"to":1,"t\u006f":2}]}"#).unwrap_err().to_string().contains("duplicate key")
