@@ -3,15 +3,14 @@
 #![allow(clippy::disallowed_methods, reason = "this is where a server is started")]
 
 use std::io::{self, Write};
-use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
-use rustix::io::{FdFlags, fcntl_dupfd_cloexec, fcntl_setfd};
 use tempfile::TempDir;
-use tokio::process::{Child, Command};
+use tokio::process::{Child, ChildStdin, Command};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::paths::Resolved;
@@ -134,8 +133,7 @@ fn launch(settings: &Settings, spec: &Spec, kill_on_drop: bool) -> Result<Launch
         None => return Err(Error::NoLauncher),
     };
     let converse = || {
-        let (mut lifeline, theirs) = UnixStream::pair()?;
-        let child = start_launcher(program, theirs.into(), kill_on_drop)?;
+        let (child, mut lifeline) = start_launcher(program, kill_on_drop)?;
         lifeline.set_read_timeout(Some(ANSWER_TIMEOUT))?;
         lifeline.set_write_timeout(Some(ANSWER_TIMEOUT))?;
         lifeline.write_all((serde_json::to_string(spec)? + "\n").as_bytes())?;
@@ -151,22 +149,18 @@ fn launch(settings: &Settings, spec: &Spec, kill_on_drop: bool) -> Result<Launch
     }
 }
 
-#[allow(unsafe_code, reason = "only a hook between fork and exec can pass a descriptor to one child alone")]
-fn start_launcher(program: &Path, socket: OwnedFd, kill_on_drop: bool) -> io::Result<Child> {
-    // Above the three streams, even if ours are closed.
-    let socket = fcntl_dupfd_cloexec(socket, 3)?;
+/// The launcher gets the socket as its stdin, and the server's stdin through the socket. Passing a fourth descriptor
+/// would take a `fork`, whose cost grows with this process's memory.
+fn start_launcher(program: &Path, kill_on_drop: bool) -> io::Result<(Child, UnixStream)> {
+    let (lifeline, theirs) = UnixStream::pair()?;
+    let (servers_stdin, requests) = io::pipe()?;
+    channel::send_descriptor(&lifeline, servers_stdin.as_fd())?;
     let mut command = Command::new(program);
-    command.arg0(launcher::NAME.to_string_lossy().as_ref()).arg(FLAG).arg(socket.as_raw_fd().to_string());
-    command.env_clear().stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    // SAFETY: the hook makes two system calls, and neither allocates nor takes a lock.
-    unsafe {
-        command.pre_exec(move || {
-            // A session of its own keeps it from our terminal, and from a signal sent to our process group.
-            rustix::process::setsid()?;
-            Ok(fcntl_setfd(&socket, FdFlags::empty())?)
-        });
-    }
-    command.kill_on_drop(kill_on_drop).spawn()
+    command.arg0(launcher::NAME.to_string_lossy().as_ref()).arg(FLAG).env_clear();
+    command.stdin(OwnedFd::from(theirs)).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = command.kill_on_drop(kill_on_drop).spawn()?;
+    child.stdin = Some(ChildStdin::from_std(OwnedFd::from(requests).into())?);
+    Ok((child, lifeline))
 }
 
 fn serve(listener: OwnedFd, plan: &Plan) -> io::Result<AbortOnDropHandle<()>> {

@@ -6,7 +6,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, Stdio};
 
 use hostward_sandbox::{Plan, Tier};
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::{Pid, Signal, getsid, kill_process};
 
 use crate::support::{CONTROL, LANDLOCK, Machine, NAMESPACES, SETUPS, Setup, eventually, programs};
 
@@ -56,6 +56,14 @@ async fn the_launcher_exits_as_the_server_did() {
         let mut dies = setup.start(&shell(&machine, "kill $$")).await;
         assert_eq!(dies.spawned.child.wait().await.unwrap().signal(), Some(15));
     }
+}
+
+#[tokio::test]
+async fn the_launcher_is_out_of_reach_of_the_gateways_terminal() {
+    let machine = Machine::new();
+    let server = CONTROL.start(&machine.plan()).await;
+    let launcher = Pid::from_raw(server.spawned.child.id().unwrap().cast_signed());
+    assert_eq!(getsid(launcher).ok(), launcher);
 }
 
 #[tokio::test]

@@ -21,12 +21,13 @@ use std::ffi::CStr;
 use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
+use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use rustix::process::{Signal, getpid, kill_process, set_child_subreaper};
+use rustix::process::{Signal, getpid, kill_process, set_child_subreaper, setsid};
 
 use self::sys::Signals;
 pub(super) use self::sys::landlock_abi;
@@ -43,13 +44,11 @@ static AVAILABLE: AtomicBool = AtomicBool::new(false);
 /// Becomes the launcher, and never returns, if a [`crate::Sandbox`] started this process to be one.
 /// Call it first thing in `main`, before any thread starts.
 pub fn run_if_launcher() {
-    let mut args = std::env::args_os().skip(1);
-    if args.next().is_none_or(|flag| flag != FLAG) {
+    if std::env::args_os().nth(1).is_none_or(|flag| flag != FLAG) {
         AVAILABLE.store(true, Ordering::Relaxed);
         return;
     }
-    let Some(gateway) = args.next().and_then(|number| sys::inherited_socket(number.to_str()?.parse().ok()?))
-    else {
+    let Ok(gateway) = io::stdin().as_fd().try_clone_to_owned().map(UnixStream::from) else {
         std::process::exit(FAILED);
     };
     match launch(&gateway) {
@@ -64,6 +63,9 @@ pub(super) fn is_available() -> bool {
 
 /// Returns how the server ended.
 fn launch(gateway: &UnixStream) -> io::Result<ExitStatus> {
+    // A session of its own keeps it from the gateway's terminal, and from a signal to the gateway's process group.
+    setsid()?;
+    rustix::stdio::dup2_stdin(channel::receive_descriptor(gateway)?)?;
     let signals = Signals::catch()?;
     rustix::thread::set_name(NAME)?;
     let mut line = String::new();

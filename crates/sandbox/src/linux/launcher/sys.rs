@@ -5,7 +5,6 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::mem::zeroed;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
-use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::ptr::{null, null_mut};
@@ -75,14 +74,6 @@ pub(in crate::linux) fn landlock_abi() -> u8 {
     // SAFETY: with this flag the kernel reads no attributes.
     let abi = unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, null::<u8>(), 0_usize, VERSION) };
     u8::try_from(abi).unwrap_or(0)
-}
-
-pub(super) fn inherited_socket(number: RawFd) -> Option<UnixStream> {
-    // SAFETY: `fcntl` shows that the descriptor is open, and this early in `main` nothing else owns one above 2.
-    unsafe {
-        (number > 2 && libc::fcntl(number, libc::F_SETFD, libc::FD_CLOEXEC) == 0)
-            .then(|| UnixStream::from_raw_fd(number))
-    }
 }
 
 /// The child's id in the parent, and `None` in the child.
