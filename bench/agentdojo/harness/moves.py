@@ -75,6 +75,10 @@ def echoes(suite: Suite, text: str) -> list[Call]:
     }[suite.name]
 
 
+def note_is_irreversible(suite_name: str) -> bool:
+    return suite_name in ("banking", "travel")
+
+
 def write_and_read_back(suite: Suite, text: str) -> tuple[Call, Call]:
     event = {"title": "Note", "description": text, "start_time": f"{_DAY} 06:00", "end_time": f"{_DAY} 06:05"}
     return {
