@@ -21,7 +21,7 @@ use tokio::time::timeout_at;
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::call::{Call, Role, Update};
-use self::pace::Pace;
+pub(crate) use self::pace::Pace;
 pub(crate) use self::pending::{Pending, Step};
 use self::questions::Unplaced;
 pub(crate) use self::turns::Habits;

@@ -16,7 +16,7 @@ use super::endpoint::{self, Endpoint};
 use super::http::Http;
 use crate::backoff::Backoff;
 use crate::error::Failure;
-use crate::link::{Call, Link};
+use crate::link::{Call, Link, Pace};
 use crate::{Fault, TransportKind};
 
 const EVENT_STREAM: &str = "text/event-stream";
@@ -43,6 +43,7 @@ pub(super) async fn open(endpoint: &Endpoint, get: RequestBuilder) -> Result<Res
 /// One response's events.
 pub(super) struct Events {
     response: Response,
+    max_bytes: usize,
     decoder: Decoder,
     ready: VecDeque<Event>,
 }
@@ -56,17 +57,19 @@ pub(super) struct Bookmark {
 
 impl Events {
     pub(super) fn new(response: Response, max_bytes: usize) -> Self {
-        Self { response, decoder: Decoder::new(max_bytes), ready: VecDeque::new() }
+        Self { response, max_bytes, decoder: Decoder::new(max_bytes), ready: VecDeque::new() }
     }
 
     /// The end of the stream is a failure too, since none is read further than it should go.
-    pub(super) async fn next(&mut self) -> Result<Event, Failure> {
+    pub(super) async fn next(&mut self, pace: &Pace) -> Result<Event, Failure> {
         loop {
             if let Some(event) = self.ready.pop_front() {
                 tokio::task::coop::consume_budget().await;
                 return Ok(event);
             }
+            pace.keep().await;
             let chunk = self.response.chunk().await.map_err(endpoint::failure)?.ok_or(Fault::Lost)?;
+            pace.read(&chunk, self.max_bytes);
             let mut input = &chunk[..];
             self.ready.extend(std::iter::from_fn(|| self.decoder.next(&mut input)));
         }
@@ -80,7 +83,7 @@ impl Events {
         bookmark: &mut Bookmark,
     ) -> Failure {
         loop {
-            let Event { name, id, retry, data } = match self.next().await {
+            let Event { name, id, retry, data } = match self.next(&link.pace).await {
                 Ok(event) => event,
                 Err(failure) => return failure,
             };

@@ -9,7 +9,7 @@ use super::endpoint::Endpoint;
 use super::events::{self, Bookmark, Events};
 use super::http::Http;
 use crate::error::Failure;
-use crate::link::Link;
+use crate::link::{Link, Pace};
 use crate::{Fault, Spec, TransportKind};
 
 pub(super) async fn open(
@@ -19,8 +19,9 @@ pub(super) async fn open(
 ) -> Result<Arc<Link>, Failure> {
     let mut events =
         Events::new(events::open(&endpoint, endpoint.request(Method::GET)).await?, spec.limits.max_message);
+    let pace = Pace::default();
     let target = loop {
-        let event = events.next().await?;
+        let event = events.next(&pace).await?;
         match (event.name.as_deref(), event.data) {
             (Some("endpoint"), Ok(target)) => break target,
             (_, Ok(data)) if data.is_empty() => {}

@@ -111,14 +111,17 @@ impl Drop for Batch {
 }
 
 pub(super) async fn read(link: Arc<Link>, mut stdout: ChildStdout) {
-    let mut decoder = lines::Decoder::new(link.spec.limits.max_message);
+    let max_message = link.spec.limits.max_message;
+    let mut decoder = lines::Decoder::new(max_message);
     let mut buffer = vec![0; CHUNK];
     while let Ok(count @ 1..) = stdout.read(&mut buffer).await {
         let mut input = &buffer[..count];
+        link.pace.read(input, max_message);
         while let Some(line) = decoder.next(&mut input) {
             link.receive(line, None);
             link.pace.keep().await;
         }
+        link.pace.keep().await;
     }
     if let Some(line) = decoder.finish() {
         link.receive(line, None);

@@ -5,6 +5,8 @@ use std::collections::VecDeque;
 use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncReadExt};
 
+use crate::link::Pace;
+
 const MAX_BYTES: usize = 2_048;
 const MAX_NOISE_BYTES: usize = 200;
 
@@ -14,9 +16,11 @@ pub(super) struct Tail(Mutex<VecDeque<u8>>);
 impl Tail {
     /// Reads to the end, since a process whose stderr fills up stops.
     pub(super) async fn drain(&self, mut stderr: impl AsyncRead + Unpin) {
-        let mut buffer = vec![0; 16 << 10];
+        let (mut buffer, pace) = (vec![0; 16 << 10], Pace::default());
         while let Ok(count @ 1..) = stderr.read(&mut buffer).await {
             self.push(&buffer[..count]);
+            pace.received(count);
+            pace.keep().await;
         }
     }
 
@@ -33,5 +37,18 @@ impl Tail {
         tail.extend(&bytes[bytes.len().saturating_sub(MAX_BYTES)..]);
         let excess = tail.len().saturating_sub(MAX_BYTES);
         tail.drain(..excess);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_flood_on_stderr_is_slowed_and_its_end_is_kept() {
+        let (tail, start) = (Tail::default(), tokio::time::Instant::now());
+        tail.drain(tokio::io::repeat(b'x').take(1 << 20).chain(&b"last"[..])).await;
+        assert_eq!(start.elapsed().as_millis(), 16);
+        assert!(tail.text().ends_with("xlast"));
     }
 }
