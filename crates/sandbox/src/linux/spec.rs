@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use serde::{Deserialize, Serialize};
 
 /// The launcher's first argument. Its number is the version of this format.
-pub(super) const FLAG: &str = "--hostward-launcher-1";
+pub(super) const FLAG: &str = "--hostward-launcher-2";
 /// The launcher's whole answer once the server is running. Any other answer is the reason that it is not.
 pub(super) const STARTED: &[u8] = b"started";
 

@@ -136,12 +136,13 @@ fn launch(settings: &Settings, spec: &Spec, kill_on_drop: bool) -> Result<Launch
         let (child, mut lifeline) = start_launcher(program, kill_on_drop)?;
         lifeline.set_read_timeout(Some(ANSWER_TIMEOUT))?;
         lifeline.set_write_timeout(Some(ANSWER_TIMEOUT))?;
-        lifeline.write_all((serde_json::to_string(spec)? + "\n").as_bytes())?;
-        let (answer, listener) = channel::receive(&lifeline)?;
-        if answer.is_empty() {
-            return Err(io::Error::other("it did not answer. Is it this version's launcher?"));
-        }
-        Ok((answer, Launched { child, lifeline, listener }))
+        let sent = lifeline.write_all((serde_json::to_string(spec)? + "\n").as_bytes());
+        // Another program may exit, reset the socket or wait, and each fails in its own way.
+        let answered = sent.and_then(|()| channel::receive(&lifeline)).ok();
+        let (answer, listener) = answered
+            .filter(|(answer, _)| !answer.is_empty())
+            .ok_or_else(|| io::Error::other("it did not answer. Is it this version's launcher?"))?;
+        io::Result::Ok((answer, Launched { child, lifeline, listener }))
     };
     match converse().map_err(Error::at("starting the launcher", program))? {
         (answer, launched) if answer == STARTED => Ok(launched),

@@ -117,6 +117,7 @@ async fn a_server_that_cannot_start_says_what_to_do() {
     assert!(matches!(Sandbox::new().spawn(&machine.plan()).await, Err(Error::NoLauncher)));
     let message = Sandbox::new().with_launcher("/bin/true").probe().await.unwrap_err().to_string();
     assert!(message.starts_with("starting the launcher /bin/true failed"), "{message}");
+    assert!(message.contains("Is it this version's launcher?"), "{message}");
 }
 
 #[tokio::test]

@@ -28,6 +28,16 @@ async fn only_listed_variables_are_seen() {
 }
 
 #[tokio::test]
+async fn a_server_inherits_only_its_three_pipes() {
+    in_each_tier(async |setup| {
+        let machine = Machine::new();
+        let script = "for n in $(seq 0 99); do [ -L /proc/$$/fd/$n ] && readlink /proc/$$/fd/$n; done | cut -c1-4 | xargs";
+        assert_eq!(setup.start(&shell(&machine, script)).await.line().await, "pipe pipe pipe", "{setup:?}");
+    })
+    .await;
+}
+
+#[tokio::test]
 async fn a_server_signals_and_traces_no_outsider() {
     // Yama alone keeps an ordinary user's process from tracing its parent.
     let yama =
