@@ -110,7 +110,7 @@ impl Client {
         let holds = |json: &str| result.structured_content.is_some_and(|sent| sent.get() == json);
         match tool {
             Tool::Small | Tool::Write => says(query),
-            Tool::Text => says(&ISSUES),
+            Tool::Text | Tool::Escaped => says(&ISSUES),
             Tool::Projected | Tool::Both if self.subject == Subject::Hostward => holds(&KEPT) && says(&KEPT),
             Tool::Structured | Tool::Projected | Tool::Validated | Tool::Both => holds(&ISSUES),
         }

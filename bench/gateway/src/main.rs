@@ -23,7 +23,7 @@ use hostward_bench::programs::Programs;
 use hostward_bench::{Result, listen, proc};
 
 use crate::report::Samples;
-use crate::rows::ROWS;
+use crate::rows::{ROWS, Work};
 use crate::stage::{Stage, Subject};
 
 /// Measures Hostward's gateway beside a direct connection, a bare relay and mcp-proxy. Needs Linux.
@@ -86,6 +86,10 @@ async fn measure(cli: Cli) -> Result<bool> {
     let mut table: Vec<_> = rows.map(Samples::new).collect();
     if table.is_empty() {
         return Err(format!("no row's title has {:?}", cli.rows).into());
+    }
+    if !proc::Family::can_read_memory() {
+        eprintln!("Idle memory is left out, since only root can measure it.");
+        table.retain(|samples| !matches!(samples.row.work, Work::IdleMemory(_)));
     }
     let programs = Programs::find(cli.hostward, cli.peer, cli.subjects.contains(&Subject::Peer))?;
     let (machine, before) = (proc::machine()?, proc::load_average()?);

@@ -1,6 +1,7 @@
 //! What Linux says of a subject's processes, and of the machine.
 
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::time::Duration;
 
 use crate::Result;
@@ -57,6 +58,11 @@ impl Family {
     /// Of all its members.
     pub fn cpu(&self) -> Result<Duration> {
         self.0.iter().map(|&id| Process(id).cpu()).sum()
+    }
+
+    /// Only root may read the memory map of the sandbox's keeper, which shields itself from the server.
+    pub fn can_read_memory() -> bool {
+        fs::metadata("/proc/self").is_ok_and(|own| own.uid() == 0)
     }
 
     /// A proportional set size, which counts a page that two of them share once.

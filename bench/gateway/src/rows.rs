@@ -58,6 +58,7 @@ pub(crate) const ROWS: &[Row] = {
         row("Latency to stdio, µs", Latency(Stdio), AddsNoMore),
         row("Latency to HTTP, µs", Latency(Http), AddsNoMore),
         row("200 KB of JSON in text, µs of CPU", Cpu(Tool::Text, Stdio), OfPeer(1.0)),
+        row("200 KB of JSON in text, with escapes, µs of CPU", Cpu(Tool::Escaped, Stdio), OfPeer(1.0)),
         row("200 KB structured, µs of CPU", Cpu(Tool::Structured, Stdio), OfPeer(0.2)),
         row("200 KB structured, projected, µs of CPU", Cpu(Tool::Projected, Stdio), OfPeer(0.2)),
         row("200 KB with an outputSchema, µs of CPU", Cpu(Tool::Validated, Stdio), OfPeer(0.2)),

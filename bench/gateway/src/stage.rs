@@ -19,6 +19,8 @@ use crate::tools::Tool;
 
 /// What both gateways put before the upstream's names.
 pub(crate) const PREFIX: &str = "up__";
+/// With a secret in the config, every result is also searched for it.
+const SECRET: &str = "made-up-7Qx2LmV9cRt4Kp8ZsW3nB6yHd1Fg5Ju0";
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub(crate) enum Subject {
@@ -68,11 +70,18 @@ impl Stage {
         command.args(["upstream", &Upstream::Http.tools().to_string(), &http_upstream.to_string()]);
         let _http_server = Server::start(&mut command, http_upstream)?;
         let stage = Self { programs, folder, http_upstream, _http_server, hostward_calls: 0 };
+        let secret = stage.folder.path().join("secret");
+        fs::write(&secret, SECRET)?;
         for upstream in [Upstream::Stdio, Upstream::Http, Upstream::Large] {
             let config = stage.config(upstream);
             fs::create_dir_all(config.with_file_name(""))?;
             let (launch, tools) = (stage.launch_keys(upstream), include_str!("../tools.toml"));
-            fs::write(config, format!("version = 1\n[servers.up]\n{launch}\n{tools}"))?;
+            let token = if upstream == Upstream::Http { "headers.X-Token" } else { "env.TOKEN" };
+            fs::write(
+                config,
+                format!("version = 1\n[servers.up]\n{launch}\n{token} = \"${{secret:up}}\"\n{tools}"),
+            )?;
+            output(stage.hostward(upstream).args(["secret", "set", "up"]).stdin(fs::File::open(&secret)?))?;
             output(stage.hostward(upstream).args(["pin", "--yes"]))?;
         }
         Ok(stage)

@@ -27,6 +27,8 @@ pub(crate) enum Tool {
     Write,
     /// [`ISSUES`] as a text block.
     Text,
+    /// The same, with some characters as `\u` escapes, as Go writes `<` and Python writes `é`.
+    Escaped,
     /// [`ISSUES`] as `structuredContent`.
     Structured,
     /// The same, which Hostward projects.
@@ -38,10 +40,11 @@ pub(crate) enum Tool {
 }
 
 impl Tool {
-    pub(crate) const ALL: [Self; 7] = [
+    pub(crate) const ALL: [Self; 8] = [
         Self::Small,
         Self::Write,
         Self::Text,
+        Self::Escaped,
         Self::Structured,
         Self::Projected,
         Self::Validated,
@@ -53,6 +56,7 @@ impl Tool {
             Self::Small => "small",
             Self::Write => "write",
             Self::Text => "text",
+            Self::Escaped => "escaped",
             Self::Structured => "structured",
             Self::Validated => "validated",
             Self::Projected => "projected",
@@ -61,7 +65,7 @@ impl Tool {
     }
 }
 
-/// The seven tools, and then others that are never called, up to `count`.
+/// Each [`Tool`], and then others that are never called, up to `count`.
 pub(crate) fn definitions(count: usize) -> Vec<Value> {
     let mut tools = Vec::from(Tool::ALL.map(|tool| {
         let mut definition = definition(tool.name());

@@ -16,6 +16,7 @@ use crate::Result;
 use crate::tools::{self, ISSUES, Tool};
 
 static TEXT: LazyLock<String> = LazyLock::new(|| text_result(&Value::from(&**ISSUES).to_string()));
+static ESCAPED: LazyLock<String> = LazyLock::new(|| TEXT.replace('-', r"\u002d"));
 static STRUCTURED: LazyLock<String> =
     LazyLock::new(|| format!(r#"{{"content":[],"structuredContent":{}}}"#, *ISSUES));
 
@@ -88,6 +89,7 @@ fn call(params: Params<'_>) -> Result<Cow<'static, str>> {
     Ok(match tool.ok_or("no such tool")? {
         Tool::Small | Tool::Write => text_result(params.arguments.ok_or("no arguments")?.query.get()).into(),
         Tool::Text => TEXT.as_str().into(),
+        Tool::Escaped => ESCAPED.as_str().into(),
         Tool::Structured | Tool::Projected | Tool::Validated | Tool::Both => STRUCTURED.as_str().into(),
     })
 }

@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 /// The tools that do something. Any others are never called.
-pub(crate) const TOOLS: [&str; 13] = [
+pub(crate) const TOOLS: [&str; 14] = [
     "echo",
     "write",
     "text",
@@ -22,6 +22,7 @@ pub(crate) const TOOLS: [&str; 13] = [
     "hang",
     "die",
     "flood",
+    "spew",
     "unruled",
 ];
 /// One item of a large result.
@@ -73,6 +74,7 @@ impl Server {
             match message.params.name {
                 "die" => return Ok(()),
                 "hang" => {}
+                "spew" => return spew(&mut output, message.params.arguments.text),
                 "gather" => {
                     gathered.extend(self.answer(&message));
                     if gathered.len() >= count {
@@ -187,4 +189,16 @@ fn flood(output: &mut impl Write, count: usize) -> Result {
         errors.write_all(b"warning: again\n")?;
     }
     Ok(errors.flush()?)
+}
+
+/// Bytes that never make a message, until the pipe closes.
+fn spew(output: &mut dyn Write, kind: &str) -> Result {
+    let (byte, output): (_, &mut dyn Write) = match kind {
+        "blank" => (b'\n', output),
+        "unending" => (b'[', output),
+        _ => (b'x', &mut io::stderr()),
+    };
+    loop {
+        output.write_all(&[byte; 16 << 10])?;
+    }
 }

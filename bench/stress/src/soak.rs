@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::time::{Duration, Instant};
 
-use futures_util::future::try_join_all;
+use futures_util::future::{select_all, try_join_all};
 use hostward_bench::Result;
 use hostward_bench::proc::Process;
 use hostward_bench::programs::Programs;
@@ -11,7 +11,7 @@ use hostward_bench::server::free_address;
 use serde_json::Value;
 use tokio::time::sleep;
 
-use crate::client::Client;
+use crate::client::{Client, Request};
 use crate::cost::{self, Costs, mark};
 use crate::server::Server;
 use crate::site::{Gateway, RULES, Site, server};
@@ -25,6 +25,8 @@ const SETTLE: Duration = Duration::from_secs(3);
 const MAX_SLOWDOWN: u32 = 3;
 /// For a command that a person waits for, in CPU time.
 const INTERACTIVE: Duration = Duration::from_secs(1);
+/// Servers that write blank lines, one line without end, and to stderr.
+const SPEWING: [&str; 3] = ["blank", "unending", "stderr"];
 
 pub(crate) async fn run(programs: &Programs, calls: u32) -> Result<bool> {
     let site = Site::new(programs, &config(programs)?)?;
@@ -61,9 +63,10 @@ fn config(programs: &Programs) -> Result<String> {
     let on_http = |name| format!("[servers.{name}]\nurl = \"http://{web}/mcp\"\n{RULES}");
     let on_stdio = |name| server(programs, name, "");
     let impatient = "tools.hang.timeout = \"500ms\"\n";
-    let healthy = ["good", "dying", "flooding"].map(on_stdio).concat() + &on_http("web");
+    let healthy = ["good", "dying", "flooding"].into_iter().chain(SPEWING).map(on_stdio).collect::<String>();
     Ok(format!(
-        "http.session_idle = \"1s\"\n{healthy}{}{impatient}{}{impatient}",
+        "http.session_idle = \"1s\"\n{healthy}{}{}{impatient}{}{impatient}",
+        on_http("web"),
         on_stdio("hanging"),
         on_http("broken")
     ))
@@ -131,7 +134,7 @@ async fn read_the_record(site: &Site, calls: u32) -> Result<Costs> {
     Ok(costs)
 }
 
-/// One caller's latency, alone and then while another server writes as fast as it is read.
+/// One caller's latency, alone and then while four other servers write as fast as they are read.
 async fn beside_a_flood(client: &Client, gateway: Process) -> Result<bool> {
     let median = async || {
         let (mut latencies, start, cpu) = (Vec::new(), Instant::now(), gateway.cpu()?);
@@ -148,13 +151,17 @@ async fn beside_a_flood(client: &Client, gateway: Process) -> Result<bool> {
         ))
     };
     let (calm, calm_share) = median().await?;
+    let spew = async |kind| {
+        client.send(Request::call(&format!("{kind}__spew"), 0, &format!(r#"{{"text":"{kind}"}}"#), "")?).await
+    };
     let (flooded, share) = tokio::select! {
         measured = median() => measured?,
         ended = client.echo("flooding__flood", usize::MAX) => return Err(format!("the flood ended: {ended:?}").into()),
+        (ended, ..) = select_all(SPEWING.map(|kind| Box::pin(spew(kind)))) => return Err(format!("a flood ended: {ended:?}").into()),
     };
     let holds = flooded <= calm * MAX_SLOWDOWN;
     println!("Median latency alone: {calm:.0?}, with the gateway at {calm_share:.0}% of a core.");
-    println!("Beside an endless flood: {flooded:.0?}, at {share:.0}%.{}", mark(holds));
+    println!("Beside four endless floods: {flooded:.0?}, at {share:.0}%.{}", mark(holds));
     Ok(holds)
 }
 
