@@ -1,12 +1,15 @@
 use std::sync::{Arc, LazyLock};
 use std::time::SystemTime;
 
-use hostward_content::{Admission, Boundary, FieldRule, Masker, Path, Projection, Provenance};
+use hostward_content::{Admission, Boundary, FieldRule, Masker, Path, Projection, Provenance, clean};
 use hostward_wire::json;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use crate::{assert_inert, pieces};
+
+const SECRET: &str = "made-up-secret";
+static MASKER: LazyLock<Masker> = LazyLock::new(|| Masker::new([SECRET]).unwrap());
 
 /// A path prints as text that parses to the same path, and a singular one reaches at most one value.
 /// The input is a path, then a document.
@@ -55,8 +58,6 @@ pub fn projection(input: &[u8]) -> bool {
 
 /// `None` if the server's duplicate keys or depth, which pass where nothing is projected, prevent a strict parse.
 fn admit(boundary: &Boundary, result: &str) -> Option<Value> {
-    static MASKER: LazyLock<Masker> = LazyLock::new(|| Masker::new([SECRET]).unwrap());
-    const SECRET: &str = "made-up-secret";
     let admission = Admission {
         boundary,
         masker: &MASKER,
@@ -77,11 +78,11 @@ fn assert_no_escape(text: &str) {
     assert_inert(&text.replace(['\r', '\x0c'], ""));
 }
 
-/// Whether `kept` is `source` as text. Cleaning and masking may have changed anything but plain words.
+/// Whether `kept` is `source` as text, once cleaned and masked.
 fn shows(kept: &str, source: &Value) -> bool {
     assert_no_escape(kept);
     match source {
-        Value::String(source) => kept == source || !source.bytes().all(|byte| byte.is_ascii_alphanumeric()),
+        Value::String(source) => kept == MASKER.mask(&clean(source)),
         Value::Number(_) | Value::Bool(_) => json::parse(kept).is_ok_and(|kept| kept == *source),
         _ => false,
     }

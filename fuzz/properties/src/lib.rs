@@ -7,13 +7,15 @@ mod content;
 mod egress;
 mod files;
 mod resources;
+mod targets;
 mod wire;
 
 pub use content::{path, projection};
 pub use egress::proxy;
 pub use files::{config, import, lock};
 pub use resources::uri;
-pub use wire::{envelope, lines, sse};
+pub use targets::targets;
+pub use wire::{envelope, header, lines, sse};
 
 /// The input as `N` pieces of text: a line each, and the rest in the last.
 fn pieces<const N: usize>(input: &[u8]) -> Option<[&str; N]> {

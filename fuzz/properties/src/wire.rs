@@ -1,4 +1,4 @@
-use hostward_wire::{Frame, Message, json, lines, sse};
+use hostward_wire::{Frame, Message, header, json, lines, sse};
 use serde_json::Value;
 
 const MAX_DEPTH: usize = 8;
@@ -6,6 +6,13 @@ const MAX_DEPTH: usize = 8;
 /// A message means what a general JSON parser reads in it, obeys the depth limit, and survives being sent on.
 pub fn envelope(input: &[u8]) -> bool {
     let tree = str::from_utf8(input).ok().and_then(|text| json::parse(text).ok());
+    if let Ok(text) = str::from_utf8(input) {
+        let borrowed = json::Tree::parse(text, MAX_DEPTH).ok().map(|tree| tree.to_value());
+        // Its limit is on what holds a value, so an empty array or object may lie one deeper.
+        if tree.as_ref().is_none_or(|tree| depth(tree) != MAX_DEPTH + 1) {
+            assert_eq!(borrowed.as_ref(), tree.as_ref().filter(|tree| depth(tree) <= MAX_DEPTH));
+        }
+    }
     if let Some(tree) = &tree {
         assert_eq!(json::depth_within(input, MAX_DEPTH), depth(tree) <= MAX_DEPTH);
     }
@@ -102,4 +109,17 @@ where
     let whole = decode(usize::MAX);
     [1, 2, 7].into_iter().for_each(|size| assert_eq!(decode(size), whole, "chunks of {size}"));
     whole
+}
+
+/// Any text survives a mirrored header, as printable ASCII.
+pub fn header(input: &[u8]) -> bool {
+    let is_header = header::decode(input).is_some();
+    let Ok(text) = str::from_utf8(input) else { return false };
+    let encoded = header::encode(text);
+    assert!(
+        encoded.bytes().all(|byte| byte == b'\t' || (b' '..=b'~').contains(&byte))
+            && encoded.trim() == encoded
+    );
+    assert_eq!(header::decode(encoded.as_bytes()).as_deref(), Some(text));
+    is_header
 }
