@@ -27,7 +27,10 @@ const PROXY_VARIABLES: &[&str] =
 pub(super) fn exec(spec: &Spec, proxy: Option<SocketAddr>, keeper: &UnixStream) -> io::Result<Infallible> {
     setsid()?;
     std::env::set_current_dir(&spec.cwd).map_err(during(format_args!("entering {}", spec.cwd.display())))?;
+    // This fails before Linux 5.11, where a server can still run unconfined.
+    let closed = sys::close_others_on_exec();
     if let Some(confinement) = &spec.confinement {
+        closed.map_err(during("closing inherited descriptors"))?;
         confine(confinement, keeper)?;
     }
     set_parent_process_death_signal(Some(Signal::KILL))?;
@@ -51,7 +54,6 @@ pub(super) fn exec(spec: &Spec, proxy: Option<SocketAddr>, keeper: &UnixStream) 
 }
 
 fn confine(confinement: &Confinement, keeper: &UnixStream) -> io::Result<()> {
-    sys::close_others_on_exec().map_err(during("closing inherited descriptors"))?;
     // This also keeps root from regaining its capabilities at exec.
     set_no_new_privs(true)?;
     if confinement.abi > 0 {
