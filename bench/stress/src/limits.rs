@@ -24,7 +24,7 @@ pub(crate) async fn run(programs: &Programs) -> Result<bool> {
     for (limit, input, args) in [
         ("max_tools", "A list of 10,001 tools", "--tools 10001"),
         ("max_pages", "A list that never ends", "--endless"),
-        ("max_schema", "13 definitions of 1 MB", "--padding 1000000"),
+        ("max_schema", "14 definitions of 1 MB", "--padding 1000000"),
     ] {
         let site = Site::new(programs, &server(programs, "s", args))?;
         let (cost, _) = site.attempt("pin --yes").await?;

@@ -46,6 +46,7 @@ pub(crate) struct Server {
 struct Message<'a> {
     id: Option<&'a RawValue>,
     method: Option<&'a str>,
+    result: Option<&'a RawValue>,
     #[serde(default)]
     params: Params<'a>,
 }
@@ -82,7 +83,7 @@ impl Server {
                     }
                 }
                 // Whatever is answered, it asks again.
-                name if name == "ask" || message.method.is_none() => {
+                name if name == "ask" || message.result.is_some() => {
                     writeln!(output, "{}", question(questions.next()))?;
                 }
                 name => {
@@ -115,7 +116,7 @@ impl Server {
         .await
     }
 
-    fn answer(self, Message { id, method, params }: &Message<'_>) -> Option<String> {
+    fn answer(self, Message { id, method, params, .. }: &Message<'_>) -> Option<String> {
         let id = (*id)?;
         let result = match (*method)? {
             "tools/call" => call(params),

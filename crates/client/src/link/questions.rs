@@ -84,7 +84,8 @@ impl Link {
         if table.open.remove(&call.id).is_none() {
             return false;
         }
-        if sent && call.role == Role::Work && !call.is_parked() {
+        // A parked call counts too: its server may ask again when its question is refused.
+        if sent && call.role == Role::Work {
             table.abandoned = Some((call.id, Instant::now()));
         }
         call.inbox.lock().turn = None;

@@ -90,6 +90,24 @@ async fn dropping_a_parked_call_cancels_it_and_refuses_its_question() {
 }
 
 #[tokio::test]
+async fn a_dropped_question_that_is_asked_again_never_falls_to_another_call() {
+    let (client, mut peer) = connect(Era::Legacy).await;
+    let delete = start(&client, asking("delete"));
+    peer.expect(method::TOOLS_CALL).await;
+    peer.send(elicit("really delete?")).await;
+    let parked = delete.questions().await;
+    let pay = start(&client, asking("pay"));
+    let second = peer.expect(method::TOOLS_CALL).await;
+    drop(parked);
+    peer.expect(method::CANCELLED).await;
+    assert!(peer.receive().await["error"].is_object());
+    peer.send(elicit("really delete?")).await;
+    assert!(peer.receive().await["error"]["message"].as_str().unwrap().contains("cannot tell"));
+    peer.send(result(&second, json!({}))).await;
+    pay.result().await;
+}
+
+#[tokio::test]
 async fn a_parked_http_call_still_answers_pings() {
     let (spec, mut web) = web().await;
     let client = web.connect(permissive(spec), Era::Legacy).await;
