@@ -146,8 +146,11 @@ fn search(
         params.push(value);
         let _ = write!(condition, " AND {test} ?{}", params.len());
     }
+    // A file that is read backwards gets no read-ahead, so a stretch without a match is ruled out forwards.
+    let forwards = format!("SELECT seq FROM audit WHERE {condition} ORDER BY seq LIMIT ?3");
+    let is_ruled_out = backwards && tx.value::<i64>(&forwards, &params)?.is_none();
     condition += if backwards { " ORDER BY seq DESC LIMIT ?3" } else { " ORDER BY seq LIMIT ?3" };
-    let page = entries(tx, &condition, &params, filter.payloads)?;
+    let page = if is_ruled_out { Vec::new() } else { entries(tx, &condition, &params, filter.payloads)? };
 
     let stopped_at = page.last().filter(|_| page.len() == limit).map(|entry| entry.seq);
     let left = if backwards {
