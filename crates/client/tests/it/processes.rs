@@ -52,7 +52,7 @@ async fn an_answer_that_is_not_json_fails_its_call_and_a_line_that_only_shares_i
 async fn stderr_is_drained_and_its_tail_reaches_only_the_operator() {
     let folder = tempfile::tempdir().unwrap();
     let script = format!(
-        "yes early | head -c 1000000 >&2; {}; read call; echo banner; printf 'bad \\033[2Jtoken\\n' >&2; exit 3",
+        "yes early | head -n 200000 >&2; {}; read call; echo banner; printf 'bad \\033[2Jtoken\\n' >&2; exit 3",
         greeting()
     );
     let client = Client::new(Spec { era: Some(Era::Modern), ..shell(folder.path(), &script) });
