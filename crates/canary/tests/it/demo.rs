@@ -12,7 +12,8 @@ async fn three_fields_of_a_search_cost_a_twentieth_of_its_text() {
     let keep = |it: &Value| json!({ "key": it["key"], "summary": it["summary"], "status": it["status"] });
     let kept = json!({ "issues": issues.iter().map(keep).collect::<Value>() }).to_string();
     let whole = result["content"][0]["text"].as_str().unwrap();
-    let (before, after) = (bpe_openai::o200k_base().count(whole), bpe_openai::o200k_base().count(&kept));
+    let tokenizer = tiktoken_rs::o200k_base_singleton();
+    let (before, after) = (tokenizer.count_ordinary(whole), tokenizer.count_ordinary(&kept));
     println!("{before} tokens, projected to {after}");
     assert_eq!(issues.len(), 5);
     assert!(before >= 20 * after);
