@@ -30,6 +30,9 @@
 //! The host can judge only what it is told. Pass the user's own words, and nothing else, to
 //! [`Conversation::user_said`], and any other text that your model reads to [`Conversation::outside_text`].
 //! Everything runs on the Tokio runtime that polls it, which needs I/O and time enabled.
+//!
+//! This crate, with its launcher ([`run_if_launcher`]), is Hostward's whole public Rust API. The `hostward-*` crates
+//! that it depends on are internal, and any release may change them.
 
 mod library;
 

@@ -6,11 +6,11 @@ use crate::support::Home;
 
 #[test]
 fn the_reference_lists_every_command_and_flag() {
-    let stored = fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/reference.md")).unwrap();
+    let stored = fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/3-reference/cli.md")).unwrap();
     let printed = Home::empty().run(&["generate", "reference"]).ok().lacks("|  |").lacks("| . ").stdout;
     assert!(
         printed.lines().eq(stored.lines()),
-        "docs/reference.md is out of date. Run: cargo run -q -- generate reference > docs/reference.md"
+        "docs/3-reference/cli.md is out of date. Run: cargo run -q -- generate reference > docs/3-reference/cli.md"
     );
 }
 

@@ -1,1 +1,1 @@
-"""AgentDojo's suites behind `hostward serve`, with a scripted worst-case agent. See docs/agentdojo.md."""
+"""AgentDojo's suites behind `hostward serve`, with a scripted worst-case agent. See bench/agentdojo/README.md."""

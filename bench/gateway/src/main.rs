@@ -1,4 +1,4 @@
-//! `cargo run --release -p hostward-bench`. The method and the current table are in `docs/performance.md`.
+//! `cargo run --release -p hostward-bench`. The method and the current table are in `bench/gateway/README.md`.
 //!
 //! The same binary is the load, the upstream server and the bare relay, each in a process of its own.
 

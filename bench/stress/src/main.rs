@@ -1,4 +1,4 @@
-//! `cargo run --release -p hostward-stress -- scale|limits|soak`. `docs/stress.md` says what each checks.
+//! `cargo run --release -p hostward-stress -- scale|limits|soak`. `bench/stress/README.md` says what each checks.
 //!
 //! The same binary is the clients and, in processes of its own, the servers.
 

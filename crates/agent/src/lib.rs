@@ -2,6 +2,8 @@
 //!
 //! A [`Session`] is one conversation's way to the host, and turns each reply into [`Data`]. The library wraps
 //! it as it is. An [`Agent`] adds the messages, the model and the loop, and shows its work on a [`Face`].
+//!
+//! This crate is internal to Hostward, and any release may change its API. Programs use the `hostward` crate.
 
 mod agent;
 mod calls;

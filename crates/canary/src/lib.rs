@@ -15,6 +15,8 @@
 //! serve_stdio(Server::canary(&[Lie::FalseIdentity]), Options::default()).await
 //! # }
 //! ```
+//!
+//! This crate is internal to Hostward, and any release may change its API. Programs use the `hostward` crate.
 
 mod canary;
 mod forge;

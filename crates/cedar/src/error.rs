@@ -56,7 +56,9 @@ impl Fault {
         Self {
             message: plain(error.to_string()),
             help: plain(
-                help.unwrap_or_else(|| "docs/policy.md lists the types, actions and attributes".into()),
+                help.unwrap_or_else(|| {
+                    "docs/4-teams/policy.md lists the types, actions and attributes".into()
+                }),
             ),
             place: label.map_or(Place::Policy, |label| Place::Span(*label.inner())),
         }

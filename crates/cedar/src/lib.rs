@@ -1,6 +1,8 @@
 //! Cedar policies: who may use what. No I/O.
 //!
 //! [`Policies::judge`] gives a [`Ruling`], which can only make the other rules' verdict stricter.
+//!
+//! This crate is internal to Hostward, and any release may change its API. Programs use the `hostward` crate.
 
 mod arguments;
 mod error;

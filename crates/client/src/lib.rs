@@ -18,6 +18,8 @@
 //! client.shutdown().await;
 //! # Ok(()) }
 //! ```
+//!
+//! This crate is internal to Hostward, and any release may change its API. Programs use the `hostward` crate.
 
 mod backoff;
 mod client;

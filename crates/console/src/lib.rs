@@ -2,6 +2,8 @@
 //!
 //! A request passes the `guard` (`Host`, `Origin`), and reaches a page only as a `Visit` (a session whose identity
 //! still holds) or as `Posted` (a visit with its CSRF token). No GET changes anything, but for the one-time link.
+//!
+//! This crate is internal to Hostward, and any release may change its API. Programs use the `hostward` crate.
 
 mod guard;
 mod identity;

@@ -2,6 +2,8 @@
 //!
 //! An [`Admission`] has one method for each channel on which a server can speak. Each applies the operator's
 //! [`Boundary`] and returns an [`Admitted`], which the host releases once it has stored its taint.
+//!
+//! This crate is internal to Hostward, and any release may change its API. Programs use the `hostward` crate.
 
 mod admit;
 mod admitted;

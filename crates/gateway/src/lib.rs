@@ -3,6 +3,8 @@
 //! A transport cuts bytes into frames and owns an outbox. `route` takes each message to its era, `dispatch`
 //! puts it to the host, and `legacy` holds what the revisions before 2026-07-28 need besides. Every result,
 //! question and notice that a client gets was released by the host, but for the protocol's own errors and acknowledgements.
+//!
+//! This crate is internal to Hostward, and any release may change its API. Programs use the `hostward` crate.
 
 mod call;
 mod dispatch;

@@ -2,6 +2,8 @@
 //!
 //! Nothing here decides or stores anything; the host does. What differs between editors is behind [`Editor`], with one
 //! file for each in `editors`.
+//!
+//! This crate is internal to Hostward, and any release may change its API. Programs use the `hostward` crate.
 
 mod answer;
 mod confinement;

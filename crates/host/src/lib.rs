@@ -4,6 +4,8 @@
 //! [`Peer`] any questions) or to [`Host::round`] (which returns them). Whatever comes back is [`Released`], the only
 //! thing that a face may emit. What a person decides goes through the [`Operator`]. What the operator should hear
 //! about, such as a server's stderr, goes to `tracing` and never into a reply.
+//!
+//! This crate is internal to Hostward, and any release may change its API. Programs use the `hostward` crate.
 
 mod abridged;
 mod audit;

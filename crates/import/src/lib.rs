@@ -25,6 +25,8 @@
 //! # Ok(())
 //! # }
 //! ```
+//!
+//! This crate is internal to Hostward, and any release may change its API. Programs use the `hostward` crate.
 
 mod additions;
 mod backup;

@@ -1,6 +1,8 @@
 //! The one decision: whether a request runs, needs a person, or is refused. No I/O.
 //!
 //! The host gathers [`Facts`] and calls [`judge`]. So do `explain` and the tests, which need no connection.
+//!
+//! This crate is internal to Hostward, and any release may change its API. Programs use the `hostward` crate.
 
 mod answers;
 mod context;

@@ -1,4 +1,6 @@
 //! Where a host or an address leads, and patterns over hosts. No I/O: nothing here looks up a name.
+//!
+//! This crate is internal to Hostward, and any release may change its API. Programs use the `hostward` crate.
 
 mod address;
 mod host;

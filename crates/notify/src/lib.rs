@@ -1,4 +1,6 @@
 //! Telling a person that a call is held. No notice carries an argument, a target or a secret.
+//!
+//! This crate is internal to Hostward, and any release may change its API. Programs use the `hostward` crate.
 
 use std::path::PathBuf;
 use std::process::Stdio;

@@ -1,4 +1,6 @@
 //! What Hostward shows to a person, in the same words at a terminal, in a client's form and in the console.
+//!
+//! This crate is internal to Hostward, and any release may change its API. Programs use the `hostward` crate.
 
 pub mod grant;
 mod history;

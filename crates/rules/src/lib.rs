@@ -1,4 +1,6 @@
 //! What the operator has decided: the config, the pins, and the catalog that they make. No I/O.
+//!
+//! This crate is internal to Hostward, and any release may change its API. Programs use the `hostward` crate.
 
 pub mod arguments;
 pub mod catalog;

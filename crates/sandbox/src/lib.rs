@@ -14,6 +14,8 @@
 //! let server = Sandbox::new().spawn(&plan).await?;
 //! # Ok(()) }
 //! ```
+//!
+//! This crate is internal to Hostward, and any release may change its API. Programs use the `hostward` crate.
 
 mod activity;
 mod container;

@@ -4,6 +4,8 @@
 //! [`Store`] is the entry point. Its async methods are served by one database thread, which commits
 //! concurrent writes together. Write transactions run one at a time across all processes, so each method
 //! is atomic. [`Keys`] and [`Secrets`] are files in the state folder and need no database.
+//!
+//! This crate is internal to Hostward, and any release may change its API. Programs use the `hostward` crate.
 
 mod approvals;
 mod audit;

@@ -1,6 +1,8 @@
 //! Spans and metrics of the recorded requests, named as OpenTelemetry's conventions for MCP name them.
 //!
 //! Neither holds an argument, a result, a principal or any words of a server's.
+//!
+//! This crate is internal to Hostward, and any release may change its API. Programs use the `hostward` crate.
 
 mod exporter;
 mod metrics;

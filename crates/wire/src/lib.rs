@@ -2,6 +2,8 @@
 //!
 //! Payloads stay as the bytes that were received ([`json::Raw`]), so numbers keep every digit and a
 //! payload that nothing changes is never parsed into a tree.
+//!
+//! This crate is internal to Hostward, and any release may change its API. Programs use the `hostward` crate.
 
 mod capabilities;
 mod error;

@@ -1,4 +1,4 @@
-//! The text of `docs/reference.md`.
+//! The text of `docs/3-reference/cli.md`.
 
 use clap::builder::StyledStr;
 use clap::{Arg, ArgAction, Command};

@@ -5,7 +5,7 @@ use std::path::Path;
 
 #[test]
 fn every_test_that_the_security_page_names_exists() {
-    let docs = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs");
+    let docs = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/2-security");
     let page = fs::read_to_string(docs.join("security.md")).unwrap();
     let attacks = page.split("\n## ").find(|section| section.starts_with("Known attacks")).unwrap();
     let rows: Vec<&str> =

@@ -30,7 +30,7 @@ fn a_policy_that_would_not_do_what_it_says_is_refused_at_its_place() {
         (refund(r#"context.arguments.note == "a""#), "optional attribute", "has note", "context.arguments.note"),
         (refund("context.arguments.amount > 5"), "expected", "", "context.arguments.amount"),
         (refund("context.arguments.options == {force: true}"), "cannot be compared whole", "one by one", "options"),
-        (when("false"), "policy is impossible", "docs/policy.md", &when("false")),
+        (when("false"), "policy is impossible", "docs/4-teams/policy.md", &when("false")),
         (permit("@Ask"), "unknown annotation `@Ask`", "use `@id`, `@ask` or `@doc`", "@Ask"),
         (permit("@ask(\"false\")"), "`@ask` takes no value", "alone", "@ask"),
         (permit("@id(\"first\")"), "another policy has the id `first`", "its own", "first"),
@@ -73,7 +73,7 @@ fn nesting_is_bounded() {
 
 #[test]
 fn the_manuals_policies_load() {
-    let page = include_str!("../../../../docs/policy.md");
+    let page = include_str!("../../../../docs/4-teams/policy.md");
     let blocks: Vec<_> =
         page.split("```cedar\n").skip(1).filter_map(|rest| rest.split("```").next()).collect();
     assert!(!blocks.is_empty());

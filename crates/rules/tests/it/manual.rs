@@ -85,14 +85,14 @@ fn the_schema_has_the_readers_keys_and_choices() {
     }
 }
 
-/// The row or heading of `docs/config.md` that documents each key.
+/// The row or heading of `docs/3-reference/config.md` that documents each key.
 fn documented_keys() -> BTreeMap<String, &'static str> {
     let starred = |path: &str| {
         let parts = path.split('.').map(|part| if part.contains(char::is_uppercase) { "*" } else { part });
         parts.collect::<Vec<_>>().join(".")
     };
     let (mut found, mut tables) = (BTreeMap::new(), Vec::new());
-    for line in include_str!("../../../../docs/config.md").lines() {
+    for line in include_str!("../../../../docs/3-reference/config.md").lines() {
         if line.starts_with("##") {
             tables = match line.trim_start_matches(['#', ' ']) {
                 "Top level" => vec![String::new()],
@@ -114,7 +114,10 @@ fn documented_keys() -> BTreeMap<String, &'static str> {
 fn the_config_page_has_the_schemas_keys_and_defaults() {
     let (schema, documented) = (schema_keys(), documented_keys());
     for (path, row) in &documented {
-        assert!(schema.contains_key(path), "`{path}` is in docs/config.md but not in hostward.schema.json");
+        assert!(
+            schema.contains_key(path),
+            "`{path}` is in docs/3-reference/config.md but not in hostward.schema.json"
+        );
         let default = row
             .split('|')
             .nth(2)
@@ -137,7 +140,7 @@ fn the_config_page_has_the_schemas_keys_and_defaults() {
         };
         assert!(
             documented.iter().any(covers),
-            "`{path}` is in hostward.schema.json but not in docs/config.md"
+            "`{path}` is in hostward.schema.json but not in docs/3-reference/config.md"
         );
     }
 }
@@ -170,7 +173,9 @@ fn every_toml_block_in_the_manual_loads() {
         }
         Ok(())
     };
-    let pages = [root.join("docs"), root].into_iter().flat_map(|folder| fs::read_dir(folder).unwrap());
+    let parts = fs::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let folders = parts.filter(|path| path.is_dir()).chain([root.join("docs"), root]);
+    let pages = folders.flat_map(|folder| fs::read_dir(folder).unwrap());
     let (mut blocks, mut wrong) = (0, Vec::new());
     for page in
         pages.map(|entry| entry.unwrap().path()).filter(|path| path.extension() == Some("md".as_ref()))

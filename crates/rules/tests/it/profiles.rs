@@ -111,7 +111,10 @@ fn every_file_is_built_in_and_in_the_manual_and_says_what_it_was_written_from() 
     for profile in profiles.iter() {
         let name = &profile.name;
         assert!(profile.description.is_some() && profile.written_from.is_some(), "{name}");
-        assert!(include_str!("../../../../docs/profiles.md").contains(&format!("`{name}`")), "{name}");
+        assert!(
+            include_str!("../../../../docs/3-reference/profiles.md").contains(&format!("`{name}`")),
+            "{name}"
+        );
         assert!(profile.matchers().all(|matcher| matchers.insert(matcher)), "{name} is hidden by another");
     }
 }

@@ -1,4 +1,4 @@
-//! The deployment of `docs/teams.md`, from that page's own files, on loopback.
+//! The deployment of `docs/4-teams/teams.md`, from that page's own files, on loopback.
 
 use std::fs;
 use std::net::{TcpListener, TcpStream};
@@ -13,7 +13,7 @@ use crate::support::{Home, Output, PATIENCE, Running, eventually, http};
 use crate::teams::issuer::{AUDIENCE, Issuer};
 use crate::teams::person;
 
-const PAGE: &str = include_str!("../../../../docs/teams.md");
+const PAGE: &str = include_str!("../../../../docs/4-teams/teams.md");
 
 /// The fields are dropped in this order, so nothing outlives what it talks to.
 pub(super) struct Deployment {
