@@ -37,8 +37,8 @@ async fn a_newer_format_or_another_key_is_refused(db: Db) {
     let key = db.folder.path().join("master.key");
     fs::remove_file(&key).unwrap();
     assert_eq!(db.open().check().await, Err(Error::KeyMismatch { what: "database", key }));
-    db.sql("UPDATE store SET version = 3").await;
-    assert_eq!(db.open().check().await, Err(Error::Newer { what: "database", found: 3, supported: 2 }));
+    db.sql("UPDATE store SET version = 4").await;
+    assert_eq!(db.open().check().await, Err(Error::Newer { what: "database", found: 4, supported: 3 }));
 }
 
 async fn nothing_private_is_readable_at_rest(db: Db) {

@@ -1,0 +1,1 @@
+-- Times are microseconds since 1970. Columns named `sealed…` are encrypted.
