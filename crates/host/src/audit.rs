@@ -7,11 +7,11 @@ use hostward_content::tokens;
 use hostward_judge::{Reason, Verdict};
 use hostward_rules::config::Server;
 use hostward_store::{Approved, Record, Status, Tokens, call_id};
-use hostward_telemetry::Watch;
 use hostward_wire::json::Object;
 use hostward_wire::{Capabilities, method};
 
 use crate::refusal::{Flow, Stop};
+use crate::telemetry::Watch;
 use crate::upstream::Upstream;
 use crate::{Caller, Host, Released, Snapshot};
 

@@ -8,7 +8,6 @@ use std::time::{Duration, SystemTime};
 use hostward_client::{Client, Spec};
 use hostward_sandbox::Sandbox;
 use hostward_store::{Clock, Reader, Store};
-use hostward_telemetry::Telemetry;
 use parking_lot::RwLock;
 use tokio::sync::broadcast;
 use tokio::task::JoinHandle;
@@ -20,6 +19,7 @@ use crate::listen::{SIGNAL_BACKLOG, Signal};
 use crate::refusal::{Flow, Stop};
 use crate::reply::Receipts;
 use crate::sweep::Schedule;
+use crate::telemetry::{self, Telemetry};
 use crate::upstream::Pool;
 use crate::view::LiveCatalogs;
 use crate::{Error, Files, Operator, ProjectSource, Snapshot};
@@ -126,7 +126,7 @@ impl Host {
         Ok(Self(Arc::new(Shared {
             store: store?,
             sweeps: Schedule::new(&snapshot, options.clock.now().into()),
-            telemetry: Telemetry::new(&snapshot.config.telemetry, |value| snapshot.expand(value)),
+            telemetry: telemetry::open(&snapshot)?,
             snapshot: RwLock::new(Arc::new(snapshot)),
             options,
             sandbox,

@@ -39,6 +39,7 @@ mod snapshot;
 mod source;
 mod sweep;
 mod tasks;
+mod telemetry;
 pub mod undo;
 mod upstream;
 mod values;

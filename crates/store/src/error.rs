@@ -26,6 +26,12 @@ pub enum Error {
          `%` in the password percent-encoded"
     )]
     Url,
+    #[cfg(not(feature = "postgres"))]
+    #[error(
+        "`[store] url` is set, but this program was built without PostgreSQL; turn on the `postgres` feature of \
+         the hostward crate"
+    )]
+    NoPostgres,
     #[error("Hostward's {0} cannot be read, because it is damaged or was edited; restore it from a backup")]
     Damaged(&'static str),
     #[error("the {what} has format {found} and this Hostward reads up to {supported}; upgrade Hostward")]

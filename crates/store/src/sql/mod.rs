@@ -4,6 +4,7 @@
 //! 64-bit integers, text and bytes. A driver runs write transactions one at a time across all processes,
 //! so the logic may read a row and then act on what it read.
 
+#[cfg(feature = "postgres")]
 mod postgres;
 mod schema;
 mod sqlite;
@@ -61,7 +62,10 @@ pub(crate) trait Driver {
 /// Opens the database and brings its tables up to date.
 pub(crate) fn connect(shared: &Shared) -> Result<Box<dyn Driver>> {
     let mut driver: Box<dyn Driver> = match &shared.options.url {
+        #[cfg(feature = "postgres")]
         Some(url) => Box::new(postgres::Postgres::open(url, &shared.options)?),
+        #[cfg(not(feature = "postgres"))]
+        Some(_) => return Err(crate::Error::NoPostgres),
         None => Box::new(sqlite::Sqlite::open(&shared.options)?),
     };
     schema::migrate(&mut *driver, shared)?;

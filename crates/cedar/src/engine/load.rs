@@ -8,10 +8,10 @@ use cedar_policy::{Policy, PolicyId, PolicySet, Schema, ValidationMode, Validati
 use hostward_rules::Catalog;
 use serde_json::Value;
 
-use crate::arguments::{Fields, Part};
-use crate::error::{Fault, File, PolicyError};
-use crate::syntax::{self, Usage};
-use crate::{Effect, Entry, Policies, SecondPass, model, scope};
+use super::arguments::{Fields, Part};
+use super::error::{Fault, File, PolicyError};
+use super::syntax::{self, Usage};
+use super::{Effect, Entry, Policies, SecondPass, model, scope};
 
 /// Nesting of expressions, in which each `&&` or `||` of a chain is a level. Evaluating them recurses.
 const MAX_DEPTH: usize = 32;

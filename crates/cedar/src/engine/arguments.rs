@@ -7,8 +7,8 @@ use hostward_rules::arguments::Parameters;
 use hostward_rules::suggest::nearest;
 use serde_json::{Map, Value, json};
 
-use crate::error::Fault;
-use crate::syntax::Usage;
+use super::error::Fault;
+use super::syntax::Usage;
 
 /// References and wrappers followed to find one value's type. It ends a cycle of them.
 const MAX_INDIRECTIONS: usize = 16;

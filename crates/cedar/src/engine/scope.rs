@@ -5,8 +5,8 @@ use hostward_rules::Catalog;
 use hostward_rules::suggest::nearest;
 use serde_json::{Map, Value, json};
 
-use crate::error::Fault;
-use crate::model::Type;
+use super::error::Fault;
+use super::model::Type;
 
 /// A misspelt server, tool or prompt would leave a `forbid` that forbids nothing.
 pub(crate) fn check_name(uid: &EntityUid, catalog: &Catalog) -> Result<(), Fault> {
