@@ -5,9 +5,10 @@ use hostward_rules::ServerName;
 use hostward_rules::config::Launch;
 
 use super::init::{apply, places, show_notes};
+use super::no_sandbox::NoSandbox;
 use crate::failure::{Failure, Result};
 use crate::globals::Globals;
-use crate::terminal::{self, Tone};
+use crate::terminal::{self, Tone, ask};
 
 #[derive(clap::Args)]
 #[command(
@@ -31,11 +32,21 @@ pub(crate) struct Args {
 }
 
 impl Args {
-    pub(crate) fn run(self, globals: &Globals) -> Result {
+    pub(crate) async fn run(self, globals: &Globals) -> Result {
         let (files, name) = (globals.files()?, &self.name);
-        let places = places(&files)?;
+        let (server, mut places) = (self.server()?, places(&files)?);
+        // Asked before the config is locked, since a person can take any time.
+        if self.url.is_none()
+            && let Some(no_sandbox) = NoSandbox::find().await
+        {
+            no_sandbox.explain();
+            places.has_sandbox = !(globals.yes || ask::confirm("Run it without a sandbox?").await?);
+            if places.has_sandbox {
+                say!("It will not start until you put `enabled = false` under [servers.{name}.sandbox].");
+            }
+        }
         let mut file = ConfigFile::open_locked(&files.config, Some(&places.home))?;
-        let notes = file.add_server(name, &self.server()?, &places)?;
+        let notes = file.add_server(name, &server, &places)?;
         let config = file.save()?;
 
         say!("Added {} to {}.", Tone::Strong.paint(name), terminal::path(&files.config));

@@ -9,6 +9,7 @@ use hostward_store::Secrets;
 use indexmap::IndexMap;
 use serde_json::json;
 
+use super::no_sandbox::NoSandbox;
 use crate::failure::{Failure, Result};
 use crate::globals::{Format, Globals};
 use crate::terminal::{self, Table, Tone, ask, count};
@@ -41,13 +42,15 @@ impl Args {
         if self.undo {
             return self.undo(&places);
         }
-        let review =
-            Review { files: &files, dry_run: self.dry_run, json: self.format.json, yes: globals.yes };
+        let review = Review::new(&files, self.dry_run, self.format.json, globals.yes);
         if self.split {
             return self.split(&Plan::split(&places, &stored(&files)?)?, review).await;
         }
+        let no_sandbox = NoSandbox::find().await;
+        let places = Places { has_sandbox: no_sandbox.is_none(), ..places };
         let plan = self.plan(&places, &stored(&files)?)?;
-        let backup = review.run(&plan).await?;
+        let no_sandbox = no_sandbox.as_ref().filter(|_| plan.runs_unconfined());
+        let backup = Review { no_sandbox, ..review }.run(&plan).await?;
         if self.format.json {
             return Ok(());
         }
@@ -135,20 +138,31 @@ impl Args {
 /// How a plan is shown and agreed to.
 #[derive(Clone, Copy)]
 pub(super) struct Review<'a> {
-    pub(super) files: &'a Files,
-    pub(super) dry_run: bool,
-    pub(super) json: bool,
-    pub(super) yes: bool,
+    files: &'a Files,
+    dry_run: bool,
+    json: bool,
+    yes: bool,
+    /// Why the plan turns sandboxes off, if this machine is the cause.
+    no_sandbox: Option<&'a NoSandbox>,
 }
 
-impl Review<'_> {
+impl<'a> Review<'a> {
+    pub(super) fn new(files: &'a Files, dry_run: bool, json: bool, yes: bool) -> Self {
+        Self { files, dry_run, json, yes, no_sandbox: None }
+    }
+
     /// Shows the plan, and applies it if the person agrees. Returns its backup, if anything was written.
     pub(super) async fn run(self, plan: &Plan) -> Result<Option<PathBuf>> {
         if !self.json {
             show(plan);
+            self.no_sandbox.into_iter().for_each(NoSandbox::explain);
         }
+        let question = match self.no_sandbox {
+            Some(_) => "Make these changes, and run local servers without a sandbox?",
+            None => "Make these changes?",
+        };
         let is_wanted = !plan.is_empty() && !self.dry_run;
-        let agreed = is_wanted && (self.yes || !self.json && ask::confirm("Make these changes?").await?);
+        let agreed = is_wanted && (self.yes || !self.json && ask::confirm(question).await?);
         let backup = if agreed { apply(plan, self.files)? } else { None };
         if self.json {
             terminal::json(&json!({ "plan": plan, "applied": agreed, "backup": backup }))?;
@@ -195,6 +209,7 @@ pub(super) fn places(files: &Files) -> Result<Places> {
         environment: env::vars_os()
             .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
             .collect(),
+        has_sandbox: true,
     })
 }
 

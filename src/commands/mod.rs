@@ -16,6 +16,7 @@ mod hooks;
 mod init;
 mod list;
 mod login;
+mod no_sandbox;
 mod operations;
 mod pin;
 mod profiles;
@@ -141,7 +142,7 @@ impl Command {
             Self::Demo(args) => args.run().await,
 
             Self::Init(args) => args.run(globals).await,
-            Self::Add(args) => args.run(globals),
+            Self::Add(args) => args.run(globals).await,
             Self::Remove(args) => args.run(globals).await,
             Self::Pin(args) => args.run(globals).await,
             Self::Profiles(args) => args.run(globals),

@@ -37,8 +37,7 @@ impl Args {
         // First, because Codex keeps its servers and its sandbox in one file.
         remove_all(&places, Consent { dry_run: self.dry_run, yes: globals.yes, json }).await?;
         let plan = Plan::uninstall(&places, &stored(&files)?)?;
-        let backup =
-            Review { files: &files, dry_run: self.dry_run, json, yes: globals.yes }.run(&plan).await?;
+        let backup = Review::new(&files, self.dry_run, json, globals.yes).run(&plan).await?;
         match backup {
             _ if json => {}
             Some(_) => say!("\nReturned {} to your editors.", count(plan.servers().len(), "server")),

@@ -28,6 +28,8 @@ mod init;
 mod inspect;
 #[cfg(target_os = "linux")]
 mod lifetime;
+#[cfg(target_os = "linux")]
+mod no_sandbox;
 mod oauth;
 mod pin;
 mod profiles;

@@ -85,8 +85,8 @@ impl Definition {
                 let mut command = command.clone();
                 rendered.data = memory::relocate(&mut command, name, places, &mut rendered.remarks);
                 *table = command.render(vault);
-                table["sandbox"] = grants::for_container(&command, self.is_foreign, &mut rendered.remarks)
-                    .unwrap_or_else(|| grants::propose(&command, name, places, &mut rendered.remarks));
+                table["sandbox"] =
+                    grants::table(&command, name, self.is_foreign, places, &mut rendered.remarks);
             }
             Launch::Url { url, headers, transport } => {
                 table["url"] = url.render(None, "url", vault).into();

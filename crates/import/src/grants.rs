@@ -35,9 +35,40 @@ const MANIFESTS: [&str; 2] = ["package.json", "pyproject.toml"];
 const SUPPLIED_VARIABLES: [&str; 3] = ["HOME", "PATH", "TMPDIR"];
 const SUPPLIED_FOLDERS: [&str; 3] = ["/dev", "/proc", "/sys"];
 
+/// A new server's `sandbox` table. `is_foreign` says that someone else wrote its entry.
+pub(crate) fn table(
+    command: &Command,
+    name: &str,
+    is_foreign: bool,
+    places: &Places,
+    remarks: &mut Remarks,
+) -> Value {
+    if let Some(table) = for_container(command, is_foreign, remarks) {
+        return table;
+    }
+    if command.cwd.as_ref().is_some_and(Template::names_project) && command.holds_secrets() {
+        let text = "holds secrets, so it starts only in projects that you trust. List their folders in \
+                    `trusted_projects`, at the top of the config";
+        remarks.add(Level::Action, text);
+    }
+    if places.has_sandbox {
+        return propose(command, name, places, remarks);
+    }
+    if is_foreign {
+        let text = format!(
+            "will not start, because this machine has no sandbox and someone else may have written its command. Read \
+             it; to run it with all of your rights, put `enabled = false` under [servers.{name}.sandbox]"
+        );
+        remarks.add(Level::Action, text);
+        return Value::Null;
+    }
+    remarks.add(Level::Warning, "runs with all of your rights, because this machine has no sandbox");
+    json!({ "enabled": false })
+}
+
 /// The `sandbox` table of a command that starts a container, which cannot run confined. Access to an engine can amount
 /// to root, so someone else's entry does not get it by an import.
-pub(crate) fn for_container(command: &Command, is_foreign: bool, remarks: &mut Remarks) -> Option<Value> {
+fn for_container(command: &Command, is_foreign: bool, remarks: &mut Remarks) -> Option<Value> {
     let args: Vec<_> = command.args.iter().map(Template::sketch).collect();
     let program = hostward_sandbox::container_launcher(&command.program.sketch(), &args)?;
     if is_foreign {
@@ -56,15 +87,10 @@ pub(crate) fn for_container(command: &Command, is_foreign: bool, remarks: &mut R
     Some(json!({ "enabled": false }))
 }
 
-/// Any other server's `sandbox` table. It never turns the sandbox off, and never grants the whole home folder.
-pub(crate) fn propose(command: &Command, name: &str, places: &Places, remarks: &mut Remarks) -> Value {
+/// Grants from what the command names. They never turn the sandbox off, and never hold the whole home folder.
+fn propose(command: &Command, name: &str, places: &Places, remarks: &mut Remarks) -> Value {
     let table = format!("[servers.{name}.sandbox]");
     let mentions = |words: &[&str]| words.iter().any(|word| command.mentions(word));
-    if command.cwd.as_ref().is_some_and(Template::names_project) && command.holds_secrets() {
-        let text = "holds secrets, so it starts only in projects that you trust. List their folders in \
-                    `trusted_projects`, at the top of the config";
-        remarks.add(Level::Action, text);
-    }
     let granted = profile::granted(command, places);
     let lacks_profile = granted.is_none();
     if lacks_profile && mentions(&BROWSERS) {

@@ -18,6 +18,8 @@ pub struct Places {
     pub program: PathBuf,
     /// The user's environment variables, which can move a client's files. The crate reads none itself.
     pub environment: BTreeMap<String, String>,
+    /// Whether this machine can enforce a sandbox. If not, a new local server is written to run without one.
+    pub has_sandbox: bool,
 }
 
 impl Places {

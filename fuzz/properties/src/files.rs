@@ -56,6 +56,7 @@ pub fn import(input: &[u8]) -> bool {
         state: home.join("state"),
         program: home.join("hostward"),
         environment: Default::default(),
+        has_sandbox: true,
     };
     let file = home.join("servers").with_extension(extension);
     let servers = |text: &str| {

@@ -136,6 +136,8 @@ impl<'a> Builder<'a> {
         let diffs =
             self.changes.iter().map(|change| Diff::new(change, &self.mask)).collect::<Result<_, _>>()?;
         let needs_state = !self.stranded.is_empty() || self.drops_variables;
+        let mut added = self.servers.iter().filter(|server| !server.merged);
+        let runs_unconfined = added.any(|server| self.known[&server.name]["sandbox"]["enabled"] == false);
         let Self { servers, notes, secrets, changes, data, places, is_partial, .. } = self;
         let (config, state) = (places.config.clone(), places.state.clone());
         Ok(Plan {
@@ -149,6 +151,7 @@ impl<'a> Builder<'a> {
             state,
             is_partial,
             needs_state,
+            runs_unconfined,
             is_final: false,
         })
     }

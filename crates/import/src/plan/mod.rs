@@ -42,6 +42,8 @@ pub struct Plan {
     is_partial: bool,
     #[serde(skip)]
     needs_state: bool,
+    #[serde(skip)]
+    runs_unconfined: bool,
     /// Whether `init --undo` passes over it.
     #[serde(skip)]
     is_final: bool,
@@ -162,6 +164,11 @@ impl Plan {
     /// Whether, after this uninstall, the state folder holds the only copy of some token. A note says which.
     pub fn needs_state(&self) -> bool {
         self.needs_state
+    }
+
+    /// Whether it adds a server whose sandbox is turned off.
+    pub fn runs_unconfined(&self) -> bool {
+        self.runs_unconfined
     }
 
     /// The entries that move, in file order.

@@ -30,6 +30,7 @@ impl Machine {
             state: home.join(".local/state/hostward"),
             program: "/opt/bin/hostward".into(),
             environment: Default::default(),
+            has_sandbox: true,
             home,
         };
         Self { places, secrets: Secrets::new(), layout: Layout::Named, _folder: folder }
