@@ -207,6 +207,9 @@ impl AuditEntry {
     fn write_in_background(&mut self) -> Option<tokio::task::JoinHandle<()>> {
         self.ended = true;
         self.record.upstream = self.upstream();
+        if self.via.is_none() && self.record.project.is_none() {
+            self.record.project = self.snapshot.project_name().map(str::to_owned);
+        }
         self.record.latency_us = self.began.elapsed().as_micros().try_into().unwrap_or(u64::MAX);
         if let Some(watch) = self.watch.take() {
             watch.end(&self.record, self.via.as_ref().is_some_and(|(_, server)| !server.dangerous_unpinned));

@@ -13,6 +13,7 @@ mod call;
 mod caller;
 mod completion;
 mod context;
+mod details;
 mod environment;
 mod error;
 mod exposure;

@@ -229,6 +229,7 @@ impl Actor<'_> {
         let Approval { id, context, question, .. } = approval;
         Record {
             context: context.id.clone(),
+            project: question.basis.project.clone(),
             approval: Some(Box::new(Approved { id: id.clone(), by: self.name.into(), via: self.via.into() })),
             ..self.record(verb, format!("{noun} {} on {}", question.tool, question.server))
         }

@@ -89,6 +89,7 @@ async fn write(store: Store, times: u32) -> Result {
 
 async fn record_cost(store: &Store) -> Result<f64> {
     let upstream = Upstream {
+        project: None,
         launch: "npx -y @example/forge@1.4.0".into(),
         client: "3f9a1c0b7d2e4a65".into(),
         trust: "untrusted".into(),

@@ -60,6 +60,12 @@ impl Reader {
         self.read(|tx| select(tx, "AND open_until IS NOT NULL", &[&{ tx.now }])).await
     }
 
+    /// The edits that began from `first` to `last`, newest first.
+    pub async fn edits_between(&self, first: Time, last: Time) -> Result<Vec<StoredEdit>> {
+        self.read(move |tx| select(tx, "AND created >= ?2 AND created <= ?3", &[&{ tx.now }, &first, &last]))
+            .await
+    }
+
     /// The edit whose id starts with `id`.
     pub async fn edit(&self, id: &str) -> Result<StoredEdit> {
         let id = id.to_owned();

@@ -1,6 +1,6 @@
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use crate::Time;
 
@@ -22,6 +22,15 @@ pub fn call_id() -> String {
     id[..8].copy_from_slice(&Time::from(SystemTime::now()).micros().to_be_bytes());
     id[8..].copy_from_slice(&COUNTER.fetch_add(1, Ordering::Relaxed).to_be_bytes());
     hex::encode(&id[1..])
+}
+
+/// What sorts after the ids of the calls that began up to `span` after `call`.
+pub(crate) fn call_id_after(call: &str, span: Duration) -> String {
+    let began = call.get(..14).and_then(|micros| i64::from_str_radix(micros, 16).ok());
+    began.map_or_else(
+        || "g".to_owned(),
+        |began| format!("{:014x}g", (Time::from_micros(began) + span).micros()),
+    )
 }
 
 /// An id that a person will read and type.

@@ -34,8 +34,8 @@ mod worker;
 
 pub use approvals::{Answer, Approval, ApprovalState, Basis, Consent, Hold, Offer, Question, Target};
 pub use audit::{
-    Approved, Damage, Entry, Export, Filter, Payloads, Record, Status, Tokens, Upstream, Usage, Verdict,
-    Verification,
+    Approved, Cursor, Damage, Details, Entry, Export, Filter, Page, Payloads, Record, Status, Tokens,
+    Upstream, Usage, Verdict, Verification,
 };
 pub use contexts::{
     Announcement, Context, ContextKey, ContextSummary, Handle, Learned, Mentions, Observation, Occasion,

@@ -30,6 +30,8 @@ pub struct Options {
     pub editor_live_for: Duration,
     /// How long an audit record's payloads and an operation's arguments can be read.
     pub payload_ttl: Duration,
+    /// How long an audit record's targets and question can be read.
+    pub details_ttl: Duration,
     /// Live handles per context, besides those that can only be revealed. More are refused.
     pub max_handles: usize,
     /// The bytes per principal of the handles that can only be revealed. Past this, the oldest are removed.
@@ -56,6 +58,7 @@ impl Options {
             context_ttl: 30 * DAY,
             editor_live_for: DAY,
             payload_ttl: 7 * DAY,
+            details_ttl: 30 * DAY,
             max_handles: 10_000,
             max_rest_bytes: 256 << 20,
             max_facts: 10_000,

@@ -24,6 +24,7 @@ impl Store {
             audit::drafts::recover(tx)?;
             let mut removed =
                 contexts::sweep(tx)? + operations::sweep(tx, cutoff)? + audit::sweep_usage(tx, cutoff)?;
+            removed += audit::sweep_details(tx)?;
             for table in ["approvals", "grants", "audit_payloads", "single_use", "edits", "edit_copies"] {
                 removed += tx.execute(&format!("DELETE FROM {table} WHERE expires <= ?1"), &[&{ tx.now }])?;
             }

@@ -74,7 +74,7 @@ pub(crate) struct Selection {
 impl Selection {
     fn filter(self, payloads: bool) -> Filter {
         let Self { server, tool, principal, context, verdict, status, since } = self;
-        Filter { server, tool, principal, context, verdict, status, since, payloads, requests_only: false }
+        Filter { server, tool, principal, context, verdict, status, since, payloads, ..Filter::default() }
     }
 }
 

@@ -16,7 +16,7 @@ use super::{Call, Continuation, Input, Resumed, Step, Waiting, bind, decide, for
 use crate::audit::AuditEntry;
 use crate::permit::{Authorized, Judged, Shown};
 use crate::refusal::{Flow, Refusal, Stop};
-use crate::{Actor, Answer, Error, Host, Released, remember};
+use crate::{Actor, Answer, Error, Host, Released, details, remember};
 
 /// The answer may be given in another process, so a waiting call can only look again.
 pub(super) const POLL: Duration = Duration::from_millis(100);
@@ -380,6 +380,7 @@ impl<'a> Asking<'a> {
     fn note(&mut self, approval: &Approval) {
         let (by, via) = approval.answer.clone().map(|answer| (answer.by, answer.via)).unwrap_or_default();
         self.entry.record.approval = Some(Box::new(Approved { id: approval.id.clone(), by, via }));
+        details::asked(&mut self.entry.record, &approval.question.reason, &approval.question.targets);
     }
 }
 

@@ -8,6 +8,7 @@ use hostward_wire::json;
 
 use super::{Call, Input, Subject};
 use crate::audit::AuditEntry;
+use crate::details;
 use crate::refusal::{Flow, Refusal};
 use crate::upstream::Live;
 
@@ -30,6 +31,10 @@ pub(crate) fn validate(call: &Call, input: &Input, entry: &mut AuditEntry) -> Fl
         entry.record.payloads.get_or_insert_default().arguments = Some(canonical);
     }
     let tool = call.subject.tool().filter(|_| matches!(input.action, Action::Call | Action::Resume));
+    if let Some(tool) = tool {
+        entry.record.details =
+            details::of_call(&tool.rule, &input.arguments, snapshot.masker_for(&tool.rule.server));
+    }
     tool.map_or(Ok(()), |tool| against_schema(tool, &input.arguments))
 }
 

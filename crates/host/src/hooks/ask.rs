@@ -9,7 +9,7 @@ use hostward_wire::json;
 
 use super::Visit;
 use crate::call::shown_target;
-use crate::{Error, Snapshot};
+use crate::{Error, Snapshot, details};
 
 /// What the person is told.
 pub(super) struct Asked {
@@ -30,6 +30,8 @@ impl Visit<'_> {
         record: &mut Record,
     ) -> Result<Option<Decision>, Error> {
         let (Asked { rule, why, targets, arguments }, approvals) = (asked, &snapshot.config.approvals);
+        let targets: Vec<_> = targets.into_iter().map(shown_target).collect();
+        details::asked(record, &why, &targets);
         let refused =
             |next: &str| Some(Decision::Deny(format!("Refused by Hostward's rule `{rule}`: {why}. {next}")));
         if tool.can_ask && approvals.via.contains(&Via::Client) {
@@ -50,7 +52,7 @@ impl Visit<'_> {
             arguments,
             rule: rule.to_owned(),
             reason: why.clone(),
-            targets: targets.into_iter().map(shown_target).collect(),
+            targets,
             ..Question::default()
         };
         let hold = Hold { context: self.key.clone(), binding, write: None, question, ttl: approvals.expires };

@@ -17,7 +17,7 @@ use super::ask::Asked;
 use super::{Visit, words};
 use crate::audit::note_verdict;
 use crate::context::StoredContext;
-use crate::{Caller, Conversation, Error, Options, Principal, ProjectSource, Snapshot, files};
+use crate::{Caller, Conversation, Error, Options, Principal, ProjectSource, Snapshot, details, files};
 
 const SERVER: &str = "editor";
 /// Nothing is ever sent to it.
@@ -52,6 +52,9 @@ impl Visit<'_> {
         let rules = rules(&snapshot);
         let verdict = judge(&rules, &facts);
         note_verdict(record, &verdict);
+        record.details = snapshot.config.servers.get(SERVER).and_then(|editor| {
+            details::of_call(&editor.tool(&facts.subject.name), &facts.arguments, rules.masker)
+        });
         let arguments = || snapshot.strong_masker().mask(&tool.input.to_string()).into_owned();
         if snapshot.config.audit.payloads {
             record.payloads =

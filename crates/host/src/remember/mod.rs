@@ -79,7 +79,7 @@ impl Snapshot {
         }
     }
 
-    fn project_name(&self) -> Option<&str> {
+    pub(crate) fn project_name(&self) -> Option<&str> {
         self.project.folder().ok()?.to_str()
     }
 

@@ -9,11 +9,11 @@ mod tree;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use hostward_store::{StoredEdit, Time};
+use hostward_store::{Record, StoredEdit, Time};
 use serde::{Deserialize, Serialize};
 
 use self::copy::{Origin, Summary, Turn};
-use crate::{Actor, Error, Operator};
+use crate::{Actor, Error, Operator, details};
 
 /// How long an undo waits for an edit that is running.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -101,6 +101,11 @@ impl Operator {
         Ok(edits)
     }
 
+    /// The edits that began from `first` to `last`.
+    pub async fn edits_between(&self, first: Time, last: Time) -> Result<Vec<Edit>, Error> {
+        self.0.edits_between(first, last).await?.iter().map(Edit::of).collect()
+    }
+
     /// The edit whose id starts with `id`.
     pub async fn edit(&self, id: &str) -> Result<Edit, Error> {
         Edit::of(&self.0.edit(id).await?)
@@ -138,7 +143,14 @@ impl Operator {
             return Ok(Undone::Refused { changed });
         }
         let name = format!("undo of {} on {} (call {})", edit.tool, edit.server, edit.call);
-        let record = actor.record("undo", name);
+        let made = self.0.audit_call(&edit.call).await?.pop().map(|entry| entry.record).unwrap_or_default();
+        let paths = edit.changes.iter().map(|change| change.path.display().to_string());
+        let record = Record {
+            context: made.context,
+            project: Some(project.display().to_string()),
+            details: Some(details::of_paths(paths)),
+            ..actor.record("undo", name)
+        };
         let (_turn, replaced) = if summary.interrupted {
             let origin =
                 Origin { call: record.call.clone(), server: String::new(), tool: "undo".into(), asked: true };

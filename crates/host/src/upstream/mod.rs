@@ -157,8 +157,10 @@ impl Upstream {
         let of = (handshake.as_ref().map(|handshake| handshake.generation), capabilities);
         let mut described = self.described.lock();
         let digest = &snapshot.config.digest;
+        let project = snapshot.project_name();
         if let Some(last) =
             described.as_ref().filter(|last| last.of == of && last.record.config_digest == *digest)
+            && last.record.project.as_deref() == project
         {
             return last.record.clone();
         }
@@ -169,6 +171,7 @@ impl Upstream {
             },
             trust: server.boundary.trust.as_str().into(),
             config_digest: digest.clone(),
+            project: project.map(str::to_owned),
             ..Default::default()
         };
         if let Some(handshake) = handshake {

@@ -2,6 +2,7 @@ use std::borrow::Cow;
 use std::mem::{swap, take};
 
 use super::chain::{Ends, Link, Point, WIDTH};
+use super::details::Beside;
 use super::upstreams::Upstreams;
 use super::{Record, Verdict, drafts, usage};
 use crate::ids::random;
@@ -62,9 +63,12 @@ pub(crate) fn extend(tx: &mut Tx<'_>, records: &mut [(Time, Record)]) -> Result<
         }
         links.push(link);
     }
-    let mut values = Vec::with_capacity(links.len() * WIDTH);
-    links.iter().flat_map(Link::params).for_each(|value| values.push(value));
-    tx.driver.insert("audit", WIDTH, &values)?;
+    let beside = records.iter().map(|(_, record)| Beside::of(tx, record)).collect::<Result<Vec<_>>>()?;
+    let mut values = Vec::with_capacity(links.len() * (WIDTH + Beside::WIDTH));
+    for (link, beside) in links.iter().zip(&beside) {
+        link.params().chain(beside.params()).for_each(|value| values.push(value));
+    }
+    tx.driver.insert("audit", WIDTH + Beside::WIDTH, &values)?;
     ends.save(tx)?;
     usage::add(tx, records)?;
     drafts::discard(tx, records)?;
@@ -101,4 +105,5 @@ fn swap_columns(a: &mut Record, b: &mut Record) {
     swap(&mut a.upstream, &mut b.upstream);
     swap(&mut a.verdict, &mut b.verdict);
     swap(&mut a.payloads, &mut b.payloads);
+    swap(&mut a.details, &mut b.details);
 }

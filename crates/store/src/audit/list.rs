@@ -1,10 +1,13 @@
 use std::borrow::Cow;
-use std::fmt::Write;
+use std::cmp::Reverse;
 use std::ops::RangeInclusive;
+use std::sync::Arc;
+use std::time::Duration;
 
 use super::append::PAYLOADS;
 use super::chain::{COLUMNS, Link, PAGE};
-use super::{Entry, Record, Status, Verdict};
+use super::{Entry, Filter, Record, Upstream, details};
+use crate::ids::call_id_after;
 use crate::sql::{ToParam, Tx};
 use crate::{Error, Reader, Result, Time};
 
@@ -13,28 +16,36 @@ use crate::{Error, Reader, Result, Time};
 const STRETCH: i64 = 20_000;
 /// Entries per page when each may carry megabytes.
 const PAGE_WITH_PAYLOADS: usize = 16;
+/// Rows that one [`Reader::audit_page`] searches. Past them, it says where to go on.
+const MAX_SEARCHED: i64 = 10 * STRETCH;
+/// How long after a call began the host's reads for it are looked for.
+const READS_WITHIN: Duration = Duration::from_hours(25);
 
-/// Which records to read. Every field that is set must match exactly.
+/// Where a page starts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cursor {
+    /// With the newest match below this row.
+    Before(i64),
+    /// With the oldest match above this row.
+    After(i64),
+}
+
+impl Cursor {
+    /// The end of the record.
+    pub const NEWEST: Self = Self::Before(i64::MAX);
+    /// Its start.
+    pub const OLDEST: Self = Self::After(0);
+}
+
+/// Some matching records, and where the others are.
 #[derive(Clone, Debug, Default)]
-pub struct Filter {
-    /// The server's name in the config.
-    pub server: Option<String>,
-    /// The record's `name`: a tool, a prompt or a URI.
-    pub tool: Option<String>,
-    /// Who called.
-    pub principal: Option<String>,
-    /// The context's id.
-    pub context: Option<String>,
-    /// What was decided.
-    pub verdict: Option<Verdict>,
-    /// How it ended.
-    pub status: Option<Status>,
-    /// Recorded at or after this time.
-    pub since: Option<Time>,
-    /// Leave out the decisions of people.
-    pub requests_only: bool,
-    /// Also decrypt the payloads that have not expired.
-    pub payloads: bool,
+pub struct Page {
+    /// Newest first. A search that was cut short can have few or none, and still a cursor.
+    pub entries: Vec<Entry>,
+    /// The page before it in time, unless there is known to be none.
+    pub older: Option<Cursor>,
+    /// The page after it.
+    pub newer: Option<Cursor>,
 }
 
 /// Matching records, a page at a time. It covers the rows that existed when it was made.
@@ -49,30 +60,65 @@ pub struct Export {
 impl Reader {
     /// Up to `limit` matching records, newest first.
     pub async fn audit_list(&self, filter: Filter, limit: usize) -> Result<Vec<Entry>> {
-        let mut search = Export { newest_first: true, ..self.audit_export(filter).await? };
-        let mut found = Vec::new();
-        while found.len() < limit
-            && let Some(page) = search.page(limit - found.len()).await?
-        {
-            found.extend(page);
-        }
-        Ok(found)
+        Export { newest_first: true, ..self.audit_export(filter).await? }.take(limit).await
     }
 
-    /// The records of one call, oldest first, with their payloads.
+    /// Up to `limit` matching records next to `cursor`. It searches a bounded number of rows.
+    pub async fn audit_page(&self, filter: Filter, cursor: Cursor, limit: usize) -> Result<Page> {
+        let all = self.audit_export(filter).await?;
+        let (first, last) = all.left.clone().into_inner();
+        let (low, high, newest_first) = match cursor {
+            Cursor::Before(seq) => {
+                let high = seq.saturating_sub(1).min(last).max(0);
+                (first.max(high - MAX_SEARCHED), high, true)
+            }
+            Cursor::After(seq) => {
+                let low = seq.saturating_add(1).max(first);
+                (low, last.min(low.saturating_add(MAX_SEARCHED)), false)
+            }
+        };
+        let mut entries =
+            Export { left: low..=high, newest_first, ..all }.take(limit.saturating_add(1)).await?;
+        let unshown = entries.get(limit).map(|entry| entry.seq);
+        entries.truncate(limit);
+        let (low, high) = match unshown {
+            Some(seq) if newest_first => (seq + 1, high),
+            Some(seq) => (low, seq - 1),
+            None => (low, high),
+        };
+        entries.sort_by_key(|entry| Reverse(entry.seq));
+        let (older, newer) = (Cursor::Before(low), Cursor::After(high));
+        Ok(Page { entries, older: (low > first).then_some(older), newer: (high < last).then_some(newer) })
+    }
+
+    /// The records of one call, oldest first, with their payloads and details.
     pub async fn audit_call(&self, call: &str) -> Result<Vec<Entry>> {
         let call = call.to_owned();
         self.complete_record().await?;
-        self.read(move |tx| entries(tx, "call_id = ?1 ORDER BY seq", &[&call], true)).await
+        self.read(move |tx| entries(tx, "call_id = ?1 ORDER BY seq", &[&call], &whole())).await
     }
 
     /// The records of the reads that the host made for a call, oldest first. `call` is a record's id.
     pub async fn audit_reads_for(&self, call: &str) -> Result<Vec<Entry>> {
-        // Ids sort by time, so the index spares the search every earlier row.
-        const LATER: &str = "call_id > ?1 AND body LIKE ?2 ORDER BY call_id";
-        let (call, pattern) = (call.to_owned(), format!("%\"parent\":\"{call}\"%"));
+        // Ids sort by time, so the index spares the search all other days.
+        const SOON_AFTER: &str = "call_id > ?1 AND call_id < ?2 AND body LIKE ?3 ORDER BY call_id";
+        let (end, pattern) = (call_id_after(call, READS_WITHIN), format!("%\"parent\":\"{call}\"%"));
+        let call = call.to_owned();
         self.complete_record().await?;
-        self.read(move |tx| entries(tx, LATER, &[&call, &pattern], true)).await
+        self.read(move |tx| entries(tx, SOON_AFTER, &[&call, &end, &pattern], &whole())).await
+    }
+
+    /// For each of these approvals, the latest records that name it, oldest first: the calls that were held under
+    /// it, its answers, and the call that used it.
+    pub async fn audit_approvals(&self, ids: Vec<String>) -> Result<Vec<Entry>> {
+        // A client may repeat a held call without end. Whatever follows its answer names that answer.
+        const LATEST: &str =
+            "seq IN (SELECT seq FROM audit WHERE approval = ?1 ORDER BY seq DESC LIMIT 16) ORDER BY seq";
+        self.read(move |tx| {
+            let each = ids.iter().map(|id| entries(tx, LATEST, &[id], &Filter::default()));
+            Ok(each.collect::<Result<Vec<_>>>()?.concat())
+        })
+        .await
     }
 
     /// Starts reading every matching record, oldest first.
@@ -88,6 +134,16 @@ impl Export {
     /// The next records, or `None` at the end.
     pub async fn next_page(&mut self) -> Result<Option<Vec<Entry>>> {
         self.page(PAGE).await
+    }
+
+    async fn take(mut self, limit: usize) -> Result<Vec<Entry>> {
+        let mut found = Vec::new();
+        while found.len() < limit
+            && let Some(page) = self.page(limit - found.len()).await?
+        {
+            found.extend(page);
+        }
+        Ok(found)
     }
 
     async fn page(&mut self, limit: usize) -> Result<Option<Vec<Entry>>> {
@@ -133,29 +189,15 @@ fn search(
         (from, from.saturating_add(STRETCH).min(last))
     };
 
+    let project = filter.project_pattern()?;
     let mut condition = String::from("seq >= ?1 AND seq <= ?2");
     let mut params: Vec<&dyn ToParam> = vec![&low, &high, &limit];
-    let tests: [(&str, bool, &dyn ToParam); 7] = [
-        ("server =", filter.server.is_some(), &filter.server),
-        ("name =", filter.tool.is_some(), &filter.tool),
-        ("principal =", filter.principal.is_some(), &filter.principal),
-        ("context =", filter.context.is_some(), &filter.context),
-        ("verdict =", filter.verdict.is_some(), &filter.verdict),
-        ("status =", filter.status.is_some(), &filter.status),
-        ("at >=", filter.since.is_some(), &filter.since),
-    ];
-    for (test, _, value) in tests.into_iter().filter(|&(_, set, _)| set) {
-        params.push(value);
-        let _ = write!(condition, " AND {test} ?{}", params.len());
-    }
-    if filter.requests_only {
-        let _ = write!(condition, " AND body NOT LIKE '%\"method\":\"{}%'", Record::DECISION);
-    }
+    filter.narrow(&project, &mut condition, &mut params);
     // A file that is read backwards gets no read-ahead, so a stretch without a match is ruled out forwards.
     let forwards = format!("SELECT seq FROM audit WHERE {condition} ORDER BY seq LIMIT ?3");
     let is_ruled_out = backwards && tx.value::<i64>(&forwards, &params)?.is_none();
     condition += if backwards { " ORDER BY seq DESC LIMIT ?3" } else { " ORDER BY seq LIMIT ?3" };
-    let page = if is_ruled_out { Vec::new() } else { entries(tx, &condition, &params, filter.payloads)? };
+    let page = if is_ruled_out { Vec::new() } else { entries(tx, &condition, &params, filter)? };
 
     let stopped_at = page.last().filter(|_| page.len() == limit).map(|entry| entry.seq);
     let left = if backwards {
@@ -166,16 +208,24 @@ fn search(
     Ok((page, left))
 }
 
-fn entries(tx: &mut Tx<'_>, condition: &str, params: &[&dyn ToParam], payloads: bool) -> Result<Vec<Entry>> {
-    let links =
-        tx.rows(&format!("SELECT {COLUMNS} FROM audit WHERE {condition}"), params, |_, row| Link::read(row))?;
-    let entry = |link: Link<'_>| {
+fn whole() -> Filter {
+    Filter { payloads: true, details: true, ..Filter::default() }
+}
+
+/// `parts` says only what to decrypt.
+fn entries(tx: &mut Tx<'_>, condition: &str, params: &[&dyn ToParam], parts: &Filter) -> Result<Vec<Entry>> {
+    let sql = format!("SELECT {COLUMNS}, sealed_details FROM audit WHERE {condition}");
+    let links = tx.rows(&sql, params, |_, row| Ok((Link::read(row)?, row.take()?)))?;
+    let entry = |(link, sealed): (Link<'_>, Option<Vec<u8>>)| {
+        let at = Time::from_micros(link.at);
         let [call, principal, context, server, name, verdict, _, body] = link.texts.map(Cow::into_owned);
         let damaged = |_| Error::Damaged("audit record");
-        let rest = serde_json::from_str(&body).map_err(damaged)?;
-        let upstream =
+        let rest: Record = serde_json::from_str(&body).map_err(damaged)?;
+        let upstream: Option<Arc<Upstream>> =
             link.description.map(|text| serde_json::from_str(&text)).transpose().map_err(damaged)?;
         let mut record = Record {
+            project: rest.project.or_else(|| upstream.as_ref()?.project.clone()),
+            details: details::open(tx, &call, at, sealed.filter(|_| parts.details)),
             call,
             principal,
             context,
@@ -186,10 +236,12 @@ fn entries(tx: &mut Tx<'_>, condition: &str, params: &[&dyn ToParam], payloads: 
             ..rest
         };
         let sql = "SELECT sealed FROM audit_payloads WHERE seq = ?1 AND expires > ?2";
-        if payloads && let Some(sealed) = tx.value::<Vec<u8>>(sql, &[&link.seq, &{ tx.now }])? {
+        if parts.payloads
+            && let Some(sealed) = tx.value::<Vec<u8>>(sql, &[&link.seq, &{ tx.now }])?
+        {
             record.payloads = Some(tx.unseal(PAYLOADS, &[&link.hash], &sealed)?);
         }
-        Ok(Entry { seq: link.seq, at: Time::from_micros(link.at), record })
+        Ok(Entry { seq: link.seq, at, record })
     };
     links.into_iter().map(entry).collect()
 }

@@ -2,7 +2,9 @@
 
 mod append;
 mod chain;
+mod details;
 pub(crate) mod drafts;
+mod filter;
 mod list;
 mod record;
 mod upstreams;
@@ -11,7 +13,10 @@ mod verify;
 
 pub(crate) use append::{Progress, append, extend};
 pub(crate) use chain::{prune, start_chain};
-pub use list::{Export, Filter};
+pub use details::Details;
+pub(crate) use details::sweep_details;
+pub use filter::Filter;
+pub use list::{Cursor, Export, Page};
 pub use record::{Approved, Entry, Payloads, Record, Status, Tokens, Upstream, Verdict};
 pub use usage::Usage;
 pub(crate) use usage::sweep_usage;

@@ -2,6 +2,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::Details;
 use crate::words::words;
 use crate::{Digest, Time};
 
@@ -27,7 +28,7 @@ pub struct Record {
     /// The turn of the conversation, where the host knows it.
     #[serde(skip_serializing_if = "is_default")]
     pub turn: Option<u64>,
-    /// The folder that the conversation works in, where an editor's hook has said.
+    /// The folder that the conversation works in. If it is not given, that of `upstream` is read back.
     #[serde(skip_serializing_if = "is_default")]
     pub project: Option<String>,
     /// The server's name in the config; empty if the request named none.
@@ -92,6 +93,9 @@ pub struct Record {
     /// Stored encrypted and apart from the chain, until they expire. Read only on request.
     #[serde(skip_serializing_if = "is_default")]
     pub payloads: Option<Box<Payloads>>,
+    /// Stored encrypted, until they expire. Read only on request.
+    #[serde(skip_serializing_if = "is_default")]
+    pub details: Option<Box<Details>>,
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
@@ -111,7 +115,8 @@ impl Record {
     pub(crate) fn weight(&self) -> usize {
         let payloads =
             self.payloads.iter().flat_map(|all| [&all.arguments, &all.result, &all.withheld]).flatten();
-        1 + payloads.chain([&self.name, &self.context]).map(String::len).sum::<usize>() / 1024
+        let targets = self.details.iter().flat_map(|details| &details.targets).map(|target| &target.value);
+        1 + payloads.chain(targets).chain([&self.name, &self.context]).map(String::len).sum::<usize>() / 1024
     }
 }
 
@@ -131,6 +136,9 @@ pub struct Upstream {
     /// A digest of the config in force.
     #[serde(skip_serializing_if = "is_default")]
     pub config_digest: String,
+    /// The project of the process that holds the connection.
+    #[serde(skip_serializing_if = "is_default")]
+    pub project: Option<String>,
     /// The protocol revision.
     #[serde(skip_serializing_if = "is_default")]
     pub revision: String,

@@ -6,6 +6,8 @@ use crate::samples::*;
 on_both!(
     records_come_back_whole_and_filtered,
     any_text_can_be_recorded,
+    details_are_read_on_request_until_they_expire,
+    pages_follow_each_other_in_both_directions,
     a_record_is_written_unasked_and_at_exit,
     an_edit_to_any_column_is_named,
     an_edited_upstream_is_named,
@@ -60,6 +62,57 @@ async fn records_come_back_whole_and_filtered(db: Db) {
     assert_eq!(totals, [("get_pr", 1101, 0, 11_010), ("send", 1, 1, 10)]);
     assert_eq!(store.usage(Some(later.now())).await.unwrap(), usage[1..]);
     assert_eq!(intact_rows(&store).await, 1102);
+}
+
+async fn details_are_read_on_request_until_they_expire(db: Db) {
+    let (store, later) = (db.open(), db.open_after(31 * DAY));
+    let targets = vec![Target { value: "ann@example.com".into(), ..Target::default() }];
+    let asked =
+        Record { details: Some(Box::new(Details { targets, ..Details::default() })), ..record("send") };
+    store.record(asked.clone()).await.unwrap();
+    let details = async |store: &Store, details| {
+        let filter = Filter { details, ..Filter::default() };
+        store.audit_list(filter, 1).await.unwrap().remove(0).record.details
+    };
+    assert_eq!(details(&store, true).await, asked.details);
+    assert_eq!((details(&store, false).await, details(&later, true).await), (None, None));
+    later.sweep(None).await.unwrap();
+    assert_eq!(details(&store, true).await, None);
+    assert_eq!(intact_rows(&store).await, 1);
+}
+
+async fn pages_follow_each_other_in_both_directions(db: Db) {
+    let (store, later) = (db.open(), db.open_after(DAY));
+    let upstream =
+        Some(std::sync::Arc::new(Upstream { project: Some("/a_%\"!".into()), ..Upstream::default() }));
+    for name in ["forge__send", "resend", "send", "forge__send", "other__send"] {
+        store.record(Record { upstream: upstream.clone(), ..record(name) }).await.unwrap();
+    }
+    store.flush().await.unwrap();
+    let approval = Some(Box::new(Approved { id: "a1".into(), ..Approved::default() }));
+    later
+        .record(Record { project: Some("/ab%\"!".into()), upstream, approval, ..record("get") })
+        .await
+        .unwrap();
+    later.flush().await.unwrap();
+    let page = async |filter: &Filter, cursor, limit| {
+        let Page { entries, older, newer } = store.audit_page(filter.clone(), cursor, limit).await.unwrap();
+        (entries.iter().map(|entry| entry.seq).collect::<Vec<_>>(), older, newer)
+    };
+    let all = Filter::default;
+    let send = Filter { tool: Some("send".into()), ..all() };
+    assert_eq!(page(&send, Cursor::NEWEST, 2).await, (vec![5, 4], Some(Cursor::Before(4)), None));
+    assert_eq!(page(&send, Cursor::Before(4), 2).await, (vec![3, 1], None, Some(Cursor::After(3))));
+    assert_eq!(page(&send, Cursor::OLDEST, 1).await, (vec![1], None, Some(Cursor::After(2))));
+    for (filter, rows) in [
+        (Filter { tool: Some("forge__send".into()), ..all() }, vec![4, 3, 1]),
+        (Filter { until: Some(later.now()), ..all() }, vec![5, 4, 3, 2, 1]),
+        (Filter { project: Some("/a_%\"!".into()), ..all() }, vec![5, 4, 3, 2, 1]),
+        (Filter { project: Some("/ab%\"!".into()), ..all() }, vec![6]),
+    ] {
+        assert_eq!(page(&filter, Cursor::NEWEST, 9).await.0, rows, "{filter:?}");
+    }
+    assert_eq!(store.audit_approvals(vec!["a1".into(), "a2".into()]).await.unwrap().len(), 1);
 }
 
 async fn any_text_can_be_recorded(db: Db) {
