@@ -8,6 +8,9 @@ use crate::config::{Server, ServerName};
 use crate::pins::excerpt;
 use crate::suggest::nearest;
 
+/// Each is a search of every pinned name.
+const MAX_SUGGESTIONS: usize = 20;
+
 /// Something about the catalog that the operator should look at. It is safe to print.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Warning {
@@ -35,8 +38,8 @@ pub(super) fn unmatched_rules(offered: &OfferedServer, warnings: &mut Vec<Warnin
     let server = &offered.server;
     let mut check = |what: &str, wanted: BTreeSet<&str>, pinned: BTreeSet<&str>, place: &str| {
         let shown = |name| excerpt(name, 128);
-        for name in wanted.difference(&pinned) {
-            let help = match nearest(name, pinned.iter().copied()) {
+        for (at, name) in wanted.difference(&pinned).enumerate() {
+            let help = match (at < MAX_SUGGESTIONS).then(|| nearest(name, pinned.iter().copied())).flatten() {
                 Some(near) => format!("did you mean `{}`?", shown(near)),
                 None => "correct or remove the rule, or run `hostward pin` if the server has changed".into(),
             };

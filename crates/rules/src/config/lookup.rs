@@ -51,7 +51,7 @@ impl Check {
 impl Server {
     /// The binds that take their value from the read `tool`, whose results the host must therefore remember.
     pub fn binds_reading<'a>(&'a self, tool: &'a str) -> impl Iterator<Item = &'a Bind> {
-        let contracts = self.tools.iter().filter_map(|(_, entry)| entry.contract.as_ref());
+        let contracts = self.tools.with_binds().filter_map(|entry| entry.contract.as_ref());
         contracts.flat_map(|contract| contract.bind.values()).filter(move |bind| bind.lookup.tool == tool)
     }
 }

@@ -1,6 +1,7 @@
 //! `hostward.toml`, checked and resolved: defaults are filled in, and patterns and projections compiled.
 
 mod channel;
+mod entries;
 mod error;
 mod interpolated;
 mod launch;

@@ -25,7 +25,7 @@ impl Config {
         let mut is_named = self.vouch.bind_project(project);
         for server in self.servers.values_mut().filter_map(Arc::get_mut) {
             let known = server.adopted.iter_mut().flat_map(|adopted| adopted.tools.values_mut());
-            let entries = server.tools.iter_mut().map(|(_, entry)| entry).chain(known);
+            let entries = server.tools.values_mut().chain(known);
             for constraint in entries.flat_map(|entry| &mut entry.constraints) {
                 is_named |= constraint.bind_project(project);
             }

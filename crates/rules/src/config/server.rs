@@ -11,6 +11,7 @@ use std::time::Duration;
 use hostward_content::Boundary;
 use hostward_wire::Capabilities;
 
+use super::entries::ToolEntries;
 use super::tool::ToolEntry;
 use super::{Effect, Launch, PromptRule, ResourceRule, ToolRule};
 use crate::glob::Glob;
@@ -53,8 +54,7 @@ pub struct Server {
     pub instructions: Option<String>,
     /// Whether its live definitions are offered without review.
     pub dangerous_unpinned: bool,
-    /// Most specific first, as are `resources` and `prompts`.
-    pub(crate) tools: Vec<(Glob, ToolEntry)>,
+    pub(crate) tools: ToolEntries,
     /// Its resource patterns, most specific first. [`Server::resource`] finds the one that holds for a URI.
     pub resources: Vec<ResourceRule>,
     /// Its prompt patterns, most specific first. [`Server::prompt`] finds the one that holds for a name.
@@ -71,7 +71,7 @@ impl Server {
 
     /// The rule with `profile` as its lowest layer.
     pub(crate) fn tool_over(&self, name: &str, profile: Option<&ToolEntry>) -> ToolRule {
-        let matching = || self.tools.iter().filter(|(glob, _)| glob.matches(name));
+        let matching = || self.tools.matching(name);
         let set = matching().filter_map(|(glob, entry)| Some((glob, entry.access?)));
         let access = prevailing(set, |entry| *entry).map_or(self.access, |(_, access)| access);
         let mut profile = profile.cloned();

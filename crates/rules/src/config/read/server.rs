@@ -8,6 +8,7 @@ use std::time::Duration;
 use hostward_content::{Boundary, Trust};
 
 use super::{Node, Table, boundary, launch, tool};
+use crate::config::entries::ToolEntries;
 use crate::config::{
     Access, ChannelRule, EraChoice, InvalidName, MayRequest, PromptRule, ResourceRule, Server, ServerName,
 };
@@ -55,11 +56,10 @@ fn server(table: &Table<'_>, name: ServerName) -> Option<Server> {
         ..Boundary::default()
     };
 
-    let mut tools: Vec<_> = table.map("tools", |node| Some((Glob::new(node.name), node.table(tool::entry)?)));
+    let tools = table.map("tools", |node| Some((Glob::new(node.name), node.table(tool::entry)?)));
     let mut resources: Vec<_> = table.map("resources", |node| resource(node, &boundary));
     let mut prompts: Vec<_> = table.map("prompts", |node| prompt(node, &boundary));
     // Between equally narrow patterns, the stricter access wins, and then the earlier entry.
-    tools.sort_by_key(|(glob, entry)| Reverse((glob.specificity(), entry.access)));
     resources.sort_by_key(|rule| Reverse((rule.pattern.specificity(), rule.access)));
     prompts.sort_by_key(|rule| Reverse((rule.pattern.specificity(), rule.access)));
 
@@ -80,7 +80,7 @@ fn server(table: &Table<'_>, name: ServerName) -> Option<Server> {
         dangerous_unpinned: table.read("dangerous_unpinned", unpinned).unwrap_or_default(),
         name,
         boundary,
-        tools,
+        tools: ToolEntries::new(tools),
         resources,
         prompts,
         // Last, so that the other keys are checked even when this is wrong.
