@@ -6,6 +6,7 @@ mod terminal;
 mod commands;
 mod failure;
 mod globals;
+mod lasting;
 mod logging;
 
 use std::process::ExitCode;
@@ -37,10 +38,12 @@ struct Cli {
 
 fn main() -> ExitCode {
     hostward_sandbox::run_if_launcher();
-    match run(Cli::parse()).and_then(|()| terminal::finish()) {
+    let status = match run(Cli::parse()).and_then(|()| terminal::finish()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => failure.report(),
-    }
+    };
+    terminal::backlog::flush();
+    status
 }
 
 fn run(Cli { command, globals }: Cli) -> Result {

@@ -25,6 +25,7 @@ impl Args {
         options.skip_policy = true;
         let stops = Stops::listen().map_err(Failure::failed)?;
         let host = Host::open(options)?;
+        crate::lasting::begin();
         host.watch();
         let served = tokio::select! {
             served = self.serve(&host) => served,

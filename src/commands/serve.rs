@@ -80,6 +80,7 @@ impl Args {
         };
         let stops = Stops::listen().map_err(Failure::failed)?;
         let host = Host::open(options)?;
+        crate::lasting::begin();
         host.watch();
         report_gaps(&host, sole);
         let serve_and_stop = async {

@@ -17,6 +17,7 @@ macro_rules! note {
 }
 
 pub(crate) mod ask;
+pub(crate) mod backlog;
 mod form;
 pub(crate) mod person;
 pub(crate) mod reply;
@@ -49,6 +50,9 @@ pub(crate) fn write_stdout(line: fmt::Arguments<'_>) {
 
 pub(crate) fn write_stderr(line: fmt::Arguments<'_>) {
     let line = format!("{line}\n");
+    if backlog::offer(&line) {
+        return;
+    }
     // There is nowhere left to report a failure of stderr.
     let _ = spinner::suspend(|| anstream::stderr().write_all(line.as_bytes()));
 }

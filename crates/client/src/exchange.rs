@@ -2,6 +2,7 @@
 
 use std::time::Instant;
 
+use hostward_load::Share;
 use hostward_wire::json::{self, Object};
 use hostward_wire::{Era, RpcError, code, method};
 use serde_json::json;
@@ -19,6 +20,7 @@ pub struct Exchange {
     request: Request,
     stage: Stage,
     parked_at: Option<Instant>,
+    share: Option<Share>,
     _lease: Lease,
 }
 
@@ -53,7 +55,14 @@ impl Exchange {
             }
         }
         let pending = send(&session, &request).await?;
-        Ok(Self { session, request, stage: Stage::Open(pending), parked_at: None, _lease: lease })
+        Ok(Self {
+            session,
+            request,
+            stage: Stage::Open(pending),
+            parked_at: None,
+            share: None,
+            _lease: lease,
+        })
     }
 
     /// Waits for the next event. It is safe to cancel, and nothing is lost if it is.
@@ -83,6 +92,7 @@ impl Exchange {
                 Step::Questions(requests) => return Ok(self.park(requests)),
                 Step::End(end) => end,
             };
+            self.share = pending.take_share();
             self.stage = Stage::Ended;
             let era = self.session.handshake.revision.era();
             let outcome = match end {
@@ -103,6 +113,11 @@ impl Exchange {
                 outcome => return outcome,
             }
         }
+    }
+
+    /// What a large reply holds of [`Spec::replies`](crate::Spec::replies). Keep it until the reply is passed on.
+    pub fn take_share(&mut self) -> Option<Share> {
+        self.share.take()
     }
 
     /// Gives a parked exchange its answers, under the keys of its questions. Then call [`Self::next`].

@@ -6,6 +6,7 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
+use hostward_load::Budget;
 use hostward_wire::{Capabilities, Era};
 use tokio::process::Child;
 
@@ -36,6 +37,10 @@ pub struct Spec {
     pub idle_timeout: Option<Duration>,
     /// Bounds on what the server sends and on what waits for it.
     pub limits: Limits,
+    /// The bytes of large replies that have been read and not yet passed on. Several clients may share it.
+    pub replies: Budget,
+    /// The running processes. Several clients may share it.
+    pub processes: Budget,
     /// Without it, a 2026-07-28 server is not asked for notices of changed lists.
     pub on_notice: Option<OnNotice>,
 }
@@ -58,6 +63,8 @@ impl Spec {
             start_timeout: Duration::from_secs(60),
             idle_timeout: None,
             limits: Limits::default(),
+            replies: Budget::default(),
+            processes: Budget::default(),
             on_notice: None,
         }
     }
@@ -169,6 +176,10 @@ pub struct Limits {
     pub max_pages: usize,
     /// Requests that await an answer or their turn to be written. Subscriptions, counted apart, have the same bound.
     pub max_queued_calls: usize,
+    /// The size of [`Spec::replies`]. Past it, the server is read only as fast as replies are passed on.
+    pub max_buffered: usize,
+    /// The size of [`Spec::processes`].
+    pub max_running_servers: usize,
 }
 
 impl Default for Limits {
@@ -179,6 +190,8 @@ impl Default for Limits {
             max_tools: 10_000,
             max_pages: 1_000,
             max_queued_calls: 1_024,
+            max_buffered: 128 << 20,
+            max_running_servers: 1_024,
         }
     }
 }

@@ -209,8 +209,15 @@ impl State {
                 self.era_hint = Some(session.handshake.revision.era());
                 Phase::Running { session: session.clone(), since: now }
             }
-            // The server is well, and the login may come at any moment.
-            Err(error) if matches!(error.fault(), Fault::Login { .. }) => Phase::Stopped,
+            // The server is well, and the login or the room for it may come at any moment.
+            Err(error)
+                if matches!(
+                    error.fault(),
+                    Fault::Login { .. } | Fault::Limit { name: "max_running_servers", .. }
+                ) =>
+            {
+                Phase::Stopped
+            }
             Err(error) => Phase::Resting { cause: error.clone(), until: now + self.backoff.after_failure() },
         };
     }

@@ -66,7 +66,7 @@ impl<'a> Reply<'a> {
             return None;
         }
         let source = self.material();
-        let records = projection.and_then(|projection| projection.records(&source, &Masker::default()));
+        let records = projection.map_or(Ok(None), |it| it.records(&source, &Masker::default())).ok()?;
         hostward_wire::json::parse(&records.unwrap_or_else(|| source.opened())).ok()
     }
 

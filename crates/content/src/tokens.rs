@@ -1,21 +1,35 @@
 //! Token counts. The table takes a few tenths of a second to load, so it loads on the first count.
 
+use std::sync::OnceLock;
+
+use tiktoken_rs::CoreBPE;
+
 /// The tokenizer behind [`count`]. For models that use another, counts are estimates.
 pub const TOKENIZER: &str = "o200k_base";
 
 /// The most that the tokenizer sees at once. It slows down on one long word, and panics on a long run of spaces.
 const MAX_SLICE_BYTES: usize = 4096;
 
+static TABLE: OnceLock<&CoreBPE> = OnceLock::new();
+
 /// How many tokens `text` costs. An unbroken run of over 4 KiB may be counted a token too high for each 4 KiB.
 pub fn count(text: &str) -> usize {
-    let tokenizer = tiktoken_rs::o200k_base_singleton();
-    let (mut rest, mut tokens) = (text, 0);
-    while !rest.is_empty() {
-        let (slice, after) = rest.split_at(slice_end(rest));
-        tokens += tokenizer.count_ordinary(slice);
-        rest = after;
-    }
-    tokens
+    let tokenizer = TABLE.get_or_init(tiktoken_rs::o200k_base_singleton);
+    slices(text).map(|slice| tokenizer.count_ordinary(slice)).sum()
+}
+
+/// Short pieces of `text` whose counts add up to its own.
+pub fn slices(mut text: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let slice;
+        (slice, text) = text.split_at(slice_end(text));
+        Some(slice).filter(|slice| !slice.is_empty())
+    })
+}
+
+/// Whether a count would not have to load the table first.
+pub fn is_loaded() -> bool {
+    TABLE.get().is_some()
 }
 
 /// Where the first slice ends: if possible after a word, where no token can span the cut.

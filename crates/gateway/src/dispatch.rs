@@ -3,6 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use hostward_host::{Caller, Principal, Receipt, Released, Reply, TaskRequest};
+use hostward_load::offload;
 use hostward_wire::json;
 use hostward_wire::{Capabilities, Era, Message, Revision, RpcError, code, method};
 use parking_lot::Mutex;
@@ -11,7 +12,7 @@ use serde_json::{Value, json};
 use crate::call::{Call, Terms, invalid, required};
 use crate::legacy::{Asker, older};
 use crate::outbox::{Outbox, Outgoing};
-use crate::route::{Route, Transport};
+use crate::route::{Route, Transport, Weight};
 
 const STOPPED: &str = "Hostward stopped before this request finished. If it was a write that had been sent, \
                        the same call repeated collects its result and does not run it again.";
@@ -31,6 +32,9 @@ const FOR_A_SERVER: [&str; 9] = [
 
 impl Route {
     pub(crate) async fn answer(self, mut call: Call, terms: Terms) -> Outgoing {
+        if matches!(self.weight, Weight::Heavy(_)) {
+            offload::heavy().await;
+        }
         if let Some(question) = self.find_project(&mut call, terms).await {
             return Message::response(call.id, Ok(question)).into();
         }
@@ -152,6 +156,9 @@ impl Route {
         caller.progress_token = call.meta.progress_token().filter(|_| streams);
         caller.request_id = Some(call.id.clone());
         caller.login = Some(self.gateway.browser_login.clone());
+        if let Weight::Heavy(share) = &self.weight {
+            caller.share = Some(share.clone());
+        }
         caller.trace = call.meta.take_trace();
         if self.identity.declares_contexts || self.gateway.all_declare_contexts {
             caller.conversation = call.meta.take_conversation()?;

@@ -124,6 +124,15 @@ impl Gateway {
         http::serve(Arc::new(self), listener, auth, stop).await;
     }
 
+    fn no_room(&self) -> RpcError {
+        let message = format!(
+            "this caller's requests in progress fill limits.max_buffered ({} bytes), so this one was not sent. \
+             Repeat it when some have ended",
+            self.host.snapshot().config.limits.max_buffered
+        );
+        RpcError::new(code::INTERNAL_ERROR, message)
+    }
+
     /// A write that is abandoned here goes on in the host, which keeps its result for the same call repeated.
     async fn drain(&self) {
         self.draining.cancel();

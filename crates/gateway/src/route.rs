@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, join_all};
+use hostward_load::{Share, offload};
 use hostward_wire::{Frame, Malformed, Message, Revision, RpcError, code, method};
 
 use crate::call::{Call, Terms};
@@ -21,6 +22,16 @@ pub(crate) struct Route {
     pub(crate) session: Option<Arc<Session>>,
     /// For whatever precedes the response. A client that does not accept event streams has none.
     pub(crate) outbox: Option<Arc<Outbox>>,
+    pub(crate) weight: Weight,
+}
+
+/// What a message holds of `limits.max_buffered`, until its requests have ended.
+#[derive(Clone)]
+pub(crate) enum Weight {
+    Light,
+    Heavy(Arc<Share>),
+    /// There was no room for it.
+    Excess,
 }
 
 #[derive(Clone, Copy)]
@@ -99,11 +110,17 @@ impl Route {
     }
 
     fn start(self, call: Call, terms: Terms) -> Accepted {
+        if matches!(self.weight, Weight::Excess) {
+            self.record_refusal(&call, terms.revision, "max_buffered");
+            return Accepted::Answered(call.refuse(self.gateway.no_room()));
+        }
         let running = self.session.as_ref().map(|session| session.running.enter(&call.id, &self.gateway));
         match running.transpose() {
             Err(error) => Accepted::Answered(call.refuse(error)),
-            Ok(None) => Accepted::Started(self.answer(call, terms).map(Some).boxed()),
-            Ok(Some(running)) => Accepted::Started(running.run(self.answer(call, terms).boxed()).boxed()),
+            Ok(None) => Accepted::Started(offload::scope(self.answer(call, terms)).map(Some).boxed()),
+            Ok(Some(running)) => {
+                Accepted::Started(running.run(offload::scope(self.answer(call, terms))).boxed())
+            }
         }
     }
 }

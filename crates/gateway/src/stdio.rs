@@ -2,22 +2,28 @@
 
 use std::io;
 use std::sync::Arc;
+use std::time::Duration;
 
 use hostward_host::Receipt;
+use hostward_load::{UNCOUNTED, offload};
 use hostward_wire::lines::{Decoder, Line};
-use hostward_wire::{Frame, Message, Oversized, Response};
+use hostward_wire::{Frame, Malformed, Message, Oversized, Response};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
 use crate::legacy::Session;
 use crate::outbox::{Outbox, Outgoing};
-use crate::route::{Accepted, Route, Transport};
+use crate::route::{Accepted, Route, Transport, Weight};
 use crate::{GRACE, Gateway, Identity, oversized};
 
 type Input = Box<dyn AsyncRead + Send + Unpin>;
 type Output = Box<dyn AsyncWrite + Send + Unpin>;
+type Parsed = Result<Result<Frame, Malformed>, Oversized>;
 
 const READ_SIZE: usize = 64 << 10;
+/// How long a large request waits for room while none is made. Every request behind it waits too.
+const PATIENCE: Duration = Duration::from_millis(50);
 
 struct Connection {
     gateway: Arc<Gateway>,
@@ -59,6 +65,7 @@ impl Connection {
     async fn read(self: Arc<Self>, mut input: Input) -> io::Result<()> {
         let (mut buffer, mut max_message) = (vec![0; READ_SIZE], self.max_message());
         let (mut decoder, mut between_lines) = (Decoder::new(max_message), true);
+        let mut parsing = None;
         while let length @ 1.. = input.read(&mut buffer).await? {
             let mut bytes = &buffer[..length];
             if between_lines {
@@ -67,7 +74,7 @@ impl Connection {
             }
             between_lines = bytes.ends_with(b"\n");
             while let Some(line) = decoder.next(&mut bytes) {
-                self.accept(line, max_message);
+                self.take(line, max_message, &mut parsing).await;
             }
             // What was just started runs before more is read, and a client that does not read is not read.
             if length > READ_SIZE / 2 {
@@ -75,13 +82,46 @@ impl Connection {
             }
             self.outbox.room().await;
         }
-        decoder.finish().into_iter().for_each(|line| self.accept(line, max_message));
+        if let Some(line) = decoder.finish() {
+            self.take(line, max_message, &mut parsing).await;
+        }
+        finish(&mut parsing).await;
         Ok(())
     }
 
-    fn accept(&self, line: Line, max_message: usize) {
+    /// A long line is parsed on another thread. A short request may overtake it, but a cancellation may not.
+    async fn take(self: &Arc<Self>, line: Line, max_message: usize, parsing: &mut Option<JoinHandle<()>>) {
+        let bytes = line.as_ref().map_or(0, Vec::len);
+        let weight = if bytes > UNCOUNTED { self.weigh(bytes).await } else { Weight::Light };
+        if bytes > offload::SCAN {
+            finish(parsing).await;
+            let this = self.clone();
+            let accept = offload::run(move || this.accept(this.parse(line), max_message, weight));
+            *parsing = Some(self.gateway.tasks.spawn(accept));
+            return;
+        }
+        let parsed = self.parse(line);
+        if !matches!(parsed, Ok(Ok(Frame::One(Message::Request(_))))) {
+            finish(parsing).await;
+        }
+        self.accept(parsed, max_message, weight);
+    }
+
+    async fn weigh(&self, bytes: usize) -> Weight {
+        let host = &self.gateway.host;
+        let limit = host.snapshot().config.limits.max_buffered;
+        let mut share = host.request_budget(&Identity::local().principal).share();
+        let grown = share.grow_to(bytes, limit, PATIENCE).await;
+        grown.map_or(Weight::Excess, |()| Weight::Heavy(Arc::new(share)))
+    }
+
+    fn parse(&self, line: Line) -> Parsed {
         let max_depth = self.gateway.host.snapshot().config.limits.max_depth;
-        let frame = match line.map(|bytes| Frame::parse(&bytes, max_depth)) {
+        line.map(|bytes| Frame::parse(&bytes, max_depth))
+    }
+
+    fn accept(&self, parsed: Parsed, max_message: usize, weight: Weight) {
+        let frame = match parsed {
             Ok(Ok(frame)) => frame,
             Ok(Err(malformed)) => return self.outbox.send(malformed.into_response()),
             // The answer to a question: the call that waits for it fails.
@@ -98,6 +138,7 @@ impl Connection {
             transport: Transport::Stdio,
             session: Some(self.session.clone()),
             outbox: Some(self.outbox.clone()),
+            weight,
         };
         match route.frame(frame) {
             Accepted::Noted => {}
@@ -112,28 +153,33 @@ impl Connection {
         }
     }
 
-    /// Everything that is ready goes out in one write.
+    /// Short messages that are ready together go out in one write.
     async fn write(self: Arc<Self>, mut output: Output) -> io::Result<()> {
         while self.outbox.filled().await {
-            let (mut lines, mut receipts) = (Vec::new(), Vec::new());
-            for message in self.outbox.take() {
-                if lines.is_empty() {
-                    lines = message.json;
-                } else {
-                    lines.extend(message.json);
-                }
+            let mut messages = self.outbox.take().into_iter().peekable();
+            while let Some(Outgoing { json: mut lines, mut receipts, .. }) = messages.next() {
                 lines.push(b'\n');
-                receipts.extend(message.receipts);
+                while let Some(next) = messages.next_if(|next| lines.len() + next.json.len() < READ_SIZE) {
+                    lines.extend(next.json);
+                    lines.push(b'\n');
+                    receipts.extend(next.receipts);
+                }
+                let written = async { output.write_all(&lines).await.and(output.flush().await) };
+                written.await.inspect_err(|_| self.outbox.close())?;
+                receipts.into_iter().for_each(Receipt::confirm);
             }
-            let written = async { output.write_all(&lines).await.and(output.flush().await) };
-            written.await.inspect_err(|_| self.outbox.close())?;
-            receipts.into_iter().for_each(Receipt::confirm);
         }
         Ok(())
     }
 
     fn max_message(&self) -> usize {
         self.gateway.host.snapshot().config.limits.max_message
+    }
+}
+
+async fn finish(parsing: &mut Option<JoinHandle<()>>) {
+    if let Some(task) = parsing.take() {
+        let _ = task.await;
     }
 }
 

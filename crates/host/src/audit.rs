@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use hostward_content::tokens;
 use hostward_judge::{Reason, Verdict};
+use hostward_load::offload;
 use hostward_rules::config::Server;
 use hostward_store::{Approved, Record, Status, Tokens, call_id};
 use hostward_wire::json::Object;
@@ -17,6 +18,11 @@ use crate::{Caller, Host, Released, Snapshot};
 
 /// Characters kept of a name, which is the caller's text until it has been resolved.
 const MAX_NAME: usize = 512;
+
+/// Bytes of one text whose tokens are counted. The rest is taken to have as many for each byte.
+const MAX_COUNTED: usize = 2 << 20;
+/// Bytes that can be counted in about a millisecond.
+const COUNTED_INLINE: usize = 2 << 10;
 
 /// Dropped before its end, it records the request as cancelled.
 pub(crate) struct AuditEntry {
@@ -139,7 +145,7 @@ impl AuditEntry {
     }
 
     /// Notes what some content added to the context, beside the server's text that it was made from.
-    pub(crate) fn released(&mut self, content: &Released, original: &str) {
+    pub(crate) async fn released(&mut self, content: &Released, original: &str) {
         self.answered(content);
         let (label, audit, record) = (content.label(), &self.snapshot.config.audit, &mut self.record);
         record.bytes_before += label.bytes_before as u64;
@@ -150,9 +156,9 @@ impl AuditEntry {
         }
         let text = content.body().map_or_else(|error| error.message.as_str(), |result| result.get());
         if audit.count_tokens {
+            let (before, after) = Box::pin(async { (count(original).await, count(text).await) }).await;
             let sum = record.tokens.get_or_insert(Tokens { before: 0, after: 0 });
-            sum.before += tokens::count(original) as u64;
-            sum.after += tokens::count(text) as u64;
+            (sum.before, sum.after) = (sum.before + before, sum.after + after);
         }
         if audit.payloads {
             record.payloads.get_or_insert_default().result = Some(text.to_owned());
@@ -225,6 +231,20 @@ impl AuditEntry {
             }
         })
     }
+}
+
+async fn count(text: &str) -> u64 {
+    if text.len() > COUNTED_INLINE || !tokens::is_loaded() {
+        offload::heavy().await;
+    }
+    let (counted, mut sum) = (&text[..text.floor_char_boundary(MAX_COUNTED)], 0);
+    for (at, slice) in tokens::slices(counted).enumerate() {
+        if at > 0 {
+            tokio::task::yield_now().await;
+        }
+        sum += tokens::count(slice) as u64;
+    }
+    sum * text.len() as u64 / counted.len().max(1) as u64
 }
 
 /// A question that observe mode waived, or that an earlier round asked, is recorded as a question.

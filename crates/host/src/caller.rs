@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use hostward_load::Share;
 use hostward_wire::json::{Object, Raw};
 use hostward_wire::{Capabilities, Id, LogLevel, method};
 
@@ -37,6 +38,9 @@ pub struct Caller {
     pub notify: Option<Notify>,
     /// How a remote caller connects their own account, where the face has a way.
     pub login: Option<Arc<dyn LoginFlow>>,
+    /// What a large request holds of [`Host::request_budget`](crate::Host::request_budget). The host keeps it for as
+    /// long as it keeps the arguments, which may be after the caller has left.
+    pub share: Option<Arc<Share>>,
 }
 
 /// Receives a notification's method and parameters. It must not block, and may outlive the request: a write
@@ -59,6 +63,7 @@ impl Caller {
             trace: Object::new(),
             notify: None,
             login: None,
+            share: None,
         }
     }
 

@@ -106,6 +106,6 @@ async fn completions(
         },
     };
     let released = call.release(content).await?;
-    entry.released(&released, "");
+    entry.released(&released, "").await;
     Ok(released)
 }

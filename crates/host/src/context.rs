@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use hostward_content::{Admitted, Handle};
 use hostward_judge::{Context, Fact};
+use hostward_load::offload;
 use hostward_store::{ContextKey, Grant, Learned, Result, Store, Time};
 
 use crate::{Caller, Host, Snapshot};
@@ -116,6 +117,7 @@ impl StoredContext {
             // It came from a request that could not be joined to the conversation, such as a resource read.
             found = self.store.handle(&ContextKey::new(&self.key.principal, SHARED_CONTEXT), id).await?;
         }
+        offload::above(offload::SCAN, found.as_ref().map_or(0, |handle| handle.text.len())).await;
         Ok(found.map(|stored| {
             let hostward_store::Handle { id, text, server, secret, tainted, reveal_only, page_bytes } =
                 stored;

@@ -55,6 +55,10 @@ pub(crate) enum Refusal {
         server: ServerName,
         wait: Duration,
     },
+    TooManyCalls {
+        server: ServerName,
+        max: usize,
+    },
     MayRequest {
         server: ServerName,
         forbidden: Capabilities,
@@ -206,6 +210,7 @@ impl Refusal {
             Self::Drift { .. } => "drift",
             Self::Vanished { .. } => "vanished",
             Self::Rate { .. } => "rate",
+            Self::TooManyCalls { .. } => "max_queued_calls",
             Self::MayRequest { .. } => "may_request",
             Self::RequireUnread { .. } => "require",
             Self::NotARead { .. } => "no-effect",
@@ -257,6 +262,10 @@ impl Refusal {
             Self::Rate { server, wait } => format!(
                 "server \"{server}\" has had all the calls that its rate allows. Try again in {} s",
                 wait.as_secs() + 1
+            ),
+            Self::TooManyCalls { server, max } => format!(
+                "limits.max_queued_calls ({max}) is reached on server \"{server}\", so this was not sent. Try again \
+                 when some of its calls have ended"
             ),
             Self::MayRequest { server, forbidden } => format!(
                 "server \"{server}\" asked for {}. The user can list that under `may_request` in Hostward's config",

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
+use hostward_load::Share;
 use parking_lot::Mutex;
 use tokio::time::timeout;
 use tokio_util::sync::{CancellationToken, DropGuard};
@@ -39,7 +40,11 @@ impl From<Released> for Reply {
 /// then collects that result and does not run again.
 #[derive(Default)]
 #[must_use]
-pub struct Receipt(Option<Box<Handover>>);
+pub struct Receipt {
+    handover: Option<Box<Handover>>,
+    /// What a large reply holds of `max_buffered` until it is written out.
+    share: Option<Box<Share>>,
+}
 
 struct Handover {
     host: Host,
@@ -52,17 +57,25 @@ impl Receipt {
         let done = CancellationToken::new();
         host.0.receipts.0.lock().insert(operation.to_owned(), done.clone());
         let (host, operation) = (host.clone(), operation.to_owned());
-        Self(Some(Box::new(Handover { host, operation, _done: done.drop_guard() })))
+        Self { handover: Some(Box::new(Handover { host, operation, _done: done.drop_guard() })), share: None }
     }
 
-    /// Whether confirming it would do nothing, as for every read.
+    /// `share` was charged for the server's reply, of which only `content` is left.
+    pub(crate) fn holding(self, mut share: Option<Share>, content: &Released) -> Self {
+        if let Some((share, body)) = share.as_mut().zip(content.body().ok()) {
+            share.shrink_to(body.get().len());
+        }
+        Self { share: share.map(Box::new), ..self }
+    }
+
+    /// Whether confirming it would do nothing, as for every small read.
     pub fn is_empty(&self) -> bool {
-        self.0.is_none()
+        self.handover.is_none() && self.share.is_none()
     }
 
     /// The caller has the result, so the same write after this is a new one.
     pub fn confirm(self) {
-        if let Some(handover) = self.0 {
+        if let Some(handover) = self.handover {
             handover.host.store().delivered(&handover.operation);
         }
     }

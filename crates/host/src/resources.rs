@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use hostward_content::{Admitted, TargetKind};
+use hostward_load::offload;
 use hostward_rules::catalog::OfferedServer;
 use hostward_rules::config::{ResourceRule, Server};
 use hostward_rules::uri::{Closed, UriTemplate};
@@ -41,7 +42,7 @@ impl Host {
         };
         let listing: Flow<Released> = list.await;
         if let Ok(listing) = &listing {
-            entry.released(listing, "");
+            entry.released(listing, "").await;
         }
         entry.record(listing).await.unwrap_or_else(|refusal| refusal)
     }
@@ -67,6 +68,8 @@ impl Host {
             );
             return Vec::new();
         };
+        let items = || listed.iter().flat_map(|items| items.iter());
+        offload::above(offload::PARSE, items().map(|item| item.get().len()).sum()).await;
         let name = method::RESOURCES_LIST;
         let source = Source {
             snapshot,
@@ -78,13 +81,8 @@ impl Host {
             context: None,
             now: self.now(),
         };
-        let mut entries: Vec<Admitted> = source.admit(|admission| {
-            listed
-                .iter()
-                .flat_map(|items| items.iter())
-                .filter_map(|entry| admission.listed_resource(entry))
-                .collect()
-        });
+        let mut entries: Vec<Admitted> =
+            source.admit(|admission| items().filter_map(|entry| admission.listed_resource(entry)).collect());
         entries.retain(|entry| {
             upstream.resources.remember(entry.mentions());
             entry.mentions().iter().all(|mention| {

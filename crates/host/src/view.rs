@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use hostward_cedar::Subject;
+use hostward_load::offload;
 use hostward_present::report::Report;
 use hostward_rules::catalog::{Missing, OfferedPrompt, OfferedServer, OfferedTemplate, OfferedTool};
 use hostward_rules::config::Server;
@@ -21,6 +22,9 @@ use crate::{Error, Host, Principal, Request, Snapshot};
 
 /// How long a list waits for an unpinned server. Some clients give up on a list after five seconds.
 const UNPINNED_WAIT: Duration = Duration::from_secs(4);
+
+/// What a definition is taken to weigh at least, since a policy is asked about each.
+const TOOL_BYTES: usize = 1 << 10;
 
 /// The pins, less what has drifted and what the policy would never let this principal use.
 pub struct View {
@@ -103,9 +107,12 @@ impl View {
 #[derive(Default)]
 pub(crate) struct LiveCatalogs(Mutex<HashMap<Arc<Principal>, LiveCatalog>>);
 
+/// What each unpinned server last listed.
+type Listed = BTreeMap<ServerName, Arc<Definitions>>;
+
 struct LiveCatalog {
     snapshot: Arc<Snapshot>,
-    listed: BTreeMap<ServerName, Arc<Definitions>>,
+    listed: Listed,
     catalog: Arc<Catalog>,
 }
 
@@ -113,6 +120,27 @@ impl LiveCatalogs {
     pub(crate) fn clear(&self) {
         self.0.lock().clear();
     }
+
+    fn current(
+        &self,
+        snapshot: &Arc<Snapshot>,
+        principal: &Principal,
+        listed: &Listed,
+    ) -> Option<Arc<Catalog>> {
+        let catalogs = self.0.lock();
+        let current = catalogs.get(principal).filter(|known| {
+            Arc::ptr_eq(&known.snapshot, snapshot)
+                && known.listed.values().map(Arc::as_ptr).eq(listed.values().map(Arc::as_ptr))
+        });
+        current.map(|known| known.catalog.clone())
+    }
+}
+
+/// Call this before work on every definition.
+async fn weigh(pinned: &Catalog, listed: &Listed) {
+    let pinned = pinned.tools().map(|tool| tool.definition.get().len().max(TOOL_BYTES));
+    let listed = listed.values().map(|definitions| definitions.tools.len() * TOOL_BYTES);
+    offload::above(offload::SCAN, pinned.chain(listed).sum()).await;
 }
 
 impl Host {
@@ -125,6 +153,7 @@ impl Host {
                 upstream.follow_login(self).await;
             }
         }
+        weigh(&snapshot.catalog, &self.listed(&snapshot, principal)).await;
         let live = snapshot.config.enabled_servers().filter_map(|server| {
             let live = self.0.pool.existing(principal, &server.name)?.last_live(&snapshot, server)?;
             Some((server.name.clone(), live))
@@ -183,6 +212,9 @@ impl Host {
         principal: &Arc<Principal>,
         look_up: impl Fn(&Catalog) -> Result<T, Missing>,
     ) -> Result<T, Missing> {
+        if !snapshot.unpinned.is_empty() {
+            Box::pin(self.prepare_catalog(snapshot, principal)).await;
+        }
         let owner = match look_up(&self.catalog(snapshot, principal)) {
             Ok(found) => return Ok(found),
             Err(Missing::Server(name, _)) => snapshot.unpinned.iter().find(|server| server.name == name),
@@ -193,6 +225,7 @@ impl Host {
             Some(server) => drop(Box::pin(self.list_live(snapshot, principal, server)).await),
             None => Box::pin(self.list_unpinned(snapshot, principal)).await,
         }
+        Box::pin(self.prepare_catalog(snapshot, principal)).await;
         look_up(&self.catalog(snapshot, principal))
     }
 
@@ -201,26 +234,34 @@ impl Host {
         if snapshot.unpinned.is_empty() {
             return snapshot.catalog.clone();
         }
-        let listed: BTreeMap<_, _> = (snapshot.unpinned.iter())
+        let listed = self.listed(snapshot, principal);
+        if let Some(current) = self.0.live_catalogs.current(snapshot, principal, &listed) {
+            return current;
+        }
+        let catalog = Arc::new(Catalog::with_live(&snapshot.config, &snapshot.lock, &listed));
+        let built = LiveCatalog { snapshot: snapshot.clone(), listed, catalog: catalog.clone() };
+        // Dropped after the lock, which every call takes.
+        let _replaced = self.0.live_catalogs.0.lock().insert(principal.clone(), built);
+        catalog
+    }
+
+    /// Leaves the serving thread if [`Self::catalog`] would have a large one to build.
+    async fn prepare_catalog(&self, snapshot: &Arc<Snapshot>, principal: &Arc<Principal>) {
+        let listed = self.listed(snapshot, principal);
+        if !snapshot.unpinned.is_empty()
+            && self.0.live_catalogs.current(snapshot, principal, &listed).is_none()
+        {
+            weigh(&snapshot.catalog, &listed).await;
+        }
+    }
+
+    fn listed(&self, snapshot: &Snapshot, principal: &Principal) -> Listed {
+        (snapshot.unpinned.iter())
             .filter_map(|server| {
                 let live = self.0.pool.existing(principal, &server.name)?.last_live(snapshot, server)?;
                 Some((server.name.clone(), live.definitions.clone()))
             })
-            .collect();
-        let mut catalogs = self.0.live_catalogs.0.lock();
-        let current = catalogs.get(principal).filter(|known| {
-            Arc::ptr_eq(&known.snapshot, snapshot)
-                && known.listed.values().map(Arc::as_ptr).eq(listed.values().map(Arc::as_ptr))
-        });
-        if let Some(current) = current {
-            return current.catalog.clone();
-        }
-        let catalog = Arc::new(Catalog::with_live(&snapshot.config, &snapshot.lock, &listed));
-        catalogs.insert(
-            principal.clone(),
-            LiveCatalog { snapshot: snapshot.clone(), listed, catalog: catalog.clone() },
-        );
-        catalog
+            .collect()
     }
 
     /// Lists the unpinned servers. One that is slow is announced once it has listed.

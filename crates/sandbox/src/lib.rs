@@ -18,6 +18,8 @@
 //! This crate is internal to Hostward, and any release may change its API. Programs use the `hostward` crate.
 
 mod activity;
+#[cfg(feature = "mimalloc")]
+pub mod allocator;
 mod container;
 mod egress;
 mod enforcement;

@@ -7,6 +7,7 @@ mod conformance;
 mod entries;
 mod http;
 mod limits;
+mod load;
 mod messages;
 mod older;
 mod real_servers;

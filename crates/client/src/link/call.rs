@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
+use hostward_load::Share;
 use hostward_wire::json::Raw;
 use hostward_wire::{Capabilities, Era, Id, LogLevel, method};
 use parking_lot::Mutex;
@@ -76,6 +77,8 @@ pub(super) struct Inbox {
     pub(super) questions_asked: usize,
     pub(super) turn: Option<Turn>,
     pub(super) outcome: Option<Result<Raw, Failure>>,
+    /// What a large outcome holds of `max_buffered`.
+    pub(super) share: Option<Share>,
     has_ended: bool,
 }
 
@@ -191,6 +194,10 @@ impl Call {
 
     pub(crate) fn has_ended(&self) -> bool {
         self.inbox.lock().has_ended
+    }
+
+    pub(super) fn result_bytes(&self) -> usize {
+        self.inbox.lock().outcome.iter().flatten().map(|result| result.get().len()).sum()
     }
 
     pub(super) fn has_left(&self) -> bool {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use hostward_load::Share;
 use hostward_wire::json::{self, Raw};
 use hostward_wire::lines::Line;
 use hostward_wire::{Era, Frame, Id, LogLevel, Message, Notification, Oversized, Response, RpcError};
@@ -16,9 +17,11 @@ const MAX_NOTIFICATION_BYTES: usize = 1 << 20;
 /// A server's id is echoed in the reply, so a longer one is not answered.
 const MAX_ID_BYTES: usize = 1_024;
 
+type Room = Result<Option<Share>, Fault>;
+
 impl Link {
-    /// Takes one line, event or body. `stream` is the call whose own HTTP stream it came on.
-    pub(crate) fn receive(self: &Arc<Self>, frame: Line, stream: Option<&Arc<Call>>) {
+    /// `room` is what a reply in `frame` holds until it is passed on, or why it cannot be kept.
+    pub(super) fn route(self: &Arc<Self>, frame: Line, stream: Option<&Arc<Call>>, mut room: Room) {
         let bytes = match frame {
             Ok(bytes) => match &self.spec.credentials {
                 Some(credentials) => credentials.conceal(bytes),
@@ -32,7 +35,7 @@ impl Link {
             .map_err(|malformed| Malformed { id: malformed.id.or_else(|| answered_id(&bytes)), ..malformed });
         for message in frame.unwrap_or_else(|malformed| Frame::Batch(vec![Err(malformed)])).into_messages() {
             match message {
-                Ok(Message::Response(response)) => self.on_response(response, stream),
+                Ok(Message::Response(response)) => self.on_response(response, stream, &mut room),
                 Ok(Message::Notification(notification)) => self.on_notification(notification, stream),
                 Ok(Message::Request(request)) if is_answerable(&request.id) => {
                     self.on_request(request, stream)
@@ -74,7 +77,12 @@ impl Link {
         }
     }
 
-    fn on_response(self: &Arc<Self>, Response { id, outcome }: Response, stream: Option<&Arc<Call>>) {
+    fn on_response(
+        self: &Arc<Self>,
+        Response { id, outcome }: Response,
+        stream: Option<&Arc<Call>>,
+        room: &mut Room,
+    ) {
         let id = match &id {
             Some(id) => id.counter(),
             // A server that could not read a request answers without its id.
@@ -83,10 +91,18 @@ impl Link {
             }
             None => None,
         };
-        if let Some(id) = id {
-            self.health.note_life();
-            self.finish(id, outcome.map_err(|error| Fault::Rpc(error).into()));
+        let Some(id) = id else { return };
+        self.health.note_life();
+        match room.as_mut().map(Option::take) {
+            Err(fault) => return self.finish(id, Err(fault.clone().into())),
+            Ok(None) => {}
+            Ok(share) => {
+                if let Some(call) = self.table.lock().open.get(&id) {
+                    call.inbox.lock().share = share;
+                }
+            }
         }
+        self.finish(id, outcome.map_err(|error| Fault::Rpc(error).into()));
     }
 
     fn on_notification(

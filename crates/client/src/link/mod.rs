@@ -3,6 +3,7 @@
 mod call;
 mod health;
 mod inbound;
+mod intake;
 mod pace;
 mod pending;
 mod questions;
@@ -19,9 +20,11 @@ use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio::time::timeout_at;
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 
 pub(crate) use self::call::{Call, Role, Update};
 use self::health::Health;
+pub(crate) use self::intake::Meter;
 pub(crate) use self::pace::Pace;
 pub(crate) use self::pending::{Pending, Step};
 use self::questions::Unplaced;
@@ -46,6 +49,7 @@ pub(crate) struct Link {
     table: Mutex<Table>,
     ended: CancellationToken,
     health: Health,
+    in_hand: TaskTracker,
     call_slots: Arc<Semaphore>,
     reply_slots: Arc<Semaphore>,
     habits: Arc<Habits>,
@@ -82,6 +86,7 @@ impl Link {
             table: Mutex::default(),
             ended: CancellationToken::new(),
             health: Health::default(),
+            in_hand: TaskTracker::new(),
         })
     }
 

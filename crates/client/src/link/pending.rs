@@ -1,17 +1,22 @@
 //! The sender's end of a request.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
+use hostward_load::{Share, offload};
 use hostward_wire::json::{self, Object, Raw};
 use hostward_wire::{Era, Message, code, method};
 use serde_json::json;
 use tokio::time::timeout_at;
 
+use super::intake::PATIENCE;
 use super::{Call, Link, Role, Update};
 use crate::error::Failure;
 use crate::transport::Errand;
 use crate::{Delivery, Error, Fault, InputRequest, ListKind, Notice, Request, TransportKind};
+
+/// The bounds on how long a reply that has arrived, and has not been read, is looked for after the deadline.
+const GRACE: (Duration, Duration) = (Duration::from_millis(10), Duration::from_secs(2));
 
 /// A request that has been queued. Dropping it before its end cancels it.
 pub(crate) struct Pending {
@@ -22,6 +27,8 @@ pub(crate) struct Pending {
     timed_out: bool,
     /// Its deadline when it was last waited for.
     deadline: Option<Instant>,
+    /// The deadline that was seen to have passed, and the end of its grace.
+    grace: Option<(Instant, Instant)>,
 }
 
 pub(crate) enum Step {
@@ -32,7 +39,7 @@ pub(crate) enum Step {
 
 impl Pending {
     pub(super) fn new(link: Arc<Link>, call: Arc<Call>, errand: Option<Errand>) -> Self {
-        Self { link, call, errand, timed_out: false, deadline: None }
+        Self { link, call, errand, timed_out: false, deadline: None, grace: None }
     }
 
     /// Waits for what happens next. It is safe to cancel, and must not be called after the end.
@@ -41,9 +48,11 @@ impl Pending {
             let deadline = deadline.map(|deadline| self.call.extend(deadline));
             self.deadline = deadline;
             // Checked first, or a flood of progress would keep the deadline from ever being noticed.
-            if deadline.is_some_and(|deadline| deadline <= Instant::now()) && !self.call.has_ended() {
-                return self.time_out();
-            }
+            let deadline = match deadline.map(|deadline| self.wait_until(deadline)) {
+                Some(None) if !self.call.has_ended() => return self.time_out(),
+                until => until.flatten(),
+            };
+            offload::above(offload::SCAN, self.call.result_bytes()).await;
             if let Some(step) = self.take_step() {
                 if matches!(step, Step::Questions(_)) {
                     self.errand = self.errand.take().map(Errand::detach);
@@ -55,6 +64,21 @@ impl Pending {
                 None => self.changed().await,
             }
         }
+    }
+
+    /// `None` once time is up. A reply that came in time may still be unread at the deadline, if this process was
+    /// paused or is busy. So the later the deadline is noticed, the longer the reader has to catch up.
+    fn wait_until(&mut self, deadline: Instant) -> Option<Instant> {
+        let now = Instant::now();
+        let Some(late) = now.checked_duration_since(deadline) else { return Some(deadline) };
+        self.grace.take_if(|(of, _)| *of != deadline);
+        let (_, end) = *self.grace.get_or_insert((deadline, now + late.clamp(GRACE.0, GRACE.1)));
+        let is_reading = now < end + PATIENCE && self.link.has_message_in_hand();
+        (now < end || is_reading).then(|| end.max(now + GRACE.0))
+    }
+
+    pub(crate) fn take_share(&self) -> Option<Share> {
+        self.call.inbox.lock().share.take()
     }
 
     /// Runs the HTTP exchange, if there is one, until there may be news.

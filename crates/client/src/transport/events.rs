@@ -17,7 +17,7 @@ use super::endpoint::Endpoint;
 use super::http::Http;
 use crate::backoff::Backoff;
 use crate::error::Failure;
-use crate::link::{Call, Link, Pace};
+use crate::link::{Call, Link, Meter, Pace, Role};
 use crate::{Fault, TransportKind};
 
 const EVENT_STREAM: &str = "text/event-stream";
@@ -88,6 +88,7 @@ impl Events {
         call: Option<&Arc<Call>>,
         bookmark: &mut Bookmark,
     ) -> Failure {
+        self.body.meter = call.filter(|call| call.role != Role::Listen).map(|_| Meter::new(&link.spec));
         loop {
             let Event { name, id, retry, data } = match self.next(&link.pace).await {
                 Ok(event) => event,
@@ -98,7 +99,7 @@ impl Events {
             }
             bookmark.retry = retry.map(|retry| retry.max(SHORTEST_RETRY)).or(bookmark.retry);
             if name.is_none_or(|name| name == "message") && !data.as_ref().is_ok_and(Vec::is_empty) {
-                link.receive(data, call);
+                link.receive(data, call, self.body.take_share()).await;
                 link.pace.keep().await;
             }
         }
@@ -120,7 +121,10 @@ pub(super) async fn follow_call(
         if call.has_ended() {
             return Ok(());
         }
-        if call.era == Era::Modern || bookmark.last_event.is_none() {
+        if call.era == Era::Modern
+            || bookmark.last_event.is_none()
+            || matches!(end.fault, Fault::Limit { .. })
+        {
             return Err(end);
         }
         let (mut pause, mut failures) = (backoff.after_end(since.elapsed()), 0);

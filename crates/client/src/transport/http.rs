@@ -14,7 +14,7 @@ use super::endpoint::Endpoint;
 use super::refusal::Refusal;
 use super::{Carrier, Errand, events};
 use crate::error::Failure;
-use crate::link::{Call, Link, Role};
+use crate::link::{Call, Link, Meter, Role};
 use crate::{Fault, Request, TransportKind};
 
 const END_SESSION_TIMEOUT: Duration = Duration::from_secs(2);
@@ -165,20 +165,23 @@ impl Http {
 }
 
 async fn read_json(link: &Arc<Link>, call: &Arc<Call>, response: Response) -> Result<(), Failure> {
-    let max = link.spec.limits.max_message;
+    let (max, mut body) = (link.spec.limits.max_message, Body::new(response));
     if call.role != Role::Listen {
-        let body = read_body(response, max).await?.ok_or_else(|| link.too_large())?;
-        link.receive(Ok(body), Some(call));
+        body.meter = Some(Meter::new(&link.spec));
+        let whole = body.whole(max).await?.ok_or_else(|| link.too_large())?;
+        link.receive(Ok(whole), Some(call), body.take_share()).await;
         return Ok(());
     }
     // Some servers stream a subscription as lines of JSON.
-    let (mut body, mut decoder) = (Body::new(response), lines::Decoder::new(max));
+    let mut decoder = lines::Decoder::new(max);
     while let Some(chunk) = body.chunk().await? {
         let mut input = &chunk[..];
         while let Some(line) = decoder.next(&mut input) {
-            link.receive(line, Some(call));
+            link.receive(line, Some(call), None).await;
         }
     }
-    decoder.finish().into_iter().for_each(|line| link.receive(line, Some(call)));
+    if let Some(line) = decoder.finish() {
+        link.receive(line, Some(call), None).await;
+    }
     Ok(())
 }

@@ -132,8 +132,12 @@ impl Dialer {
         let link = |carrier| Link::new(self.spec.clone(), self.habits.clone(), carrier);
         match &self.spec.transport {
             Transport::Stdio(launcher) => {
-                let launched =
+                let max = self.spec.limits.max_running_servers;
+                let place = self.spec.processes.take(1, max);
+                let place = place.map_err(|_| Fault::Limit { name: "max_running_servers", value: max })?;
+                let mut launched =
                     launcher.launch().await.map_err(|error| Failure::caused_by(Fault::Launch, &*error))?;
+                launched.guard = Box::new((launched.guard, place));
                 let (link, process) = Process::attach(launched, link)?;
                 self.process = Some(process);
                 Ok(link)

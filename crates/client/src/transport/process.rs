@@ -21,6 +21,9 @@ const AFTER_TERM: Duration = Duration::from_secs(2);
 /// How long a dying server's last words are waited for. A descendant may hold its pipes open.
 const LAST_WORDS: Duration = Duration::from_millis(500);
 
+/// How many more times that long a reply is waited for, if it has been read and is not yet parsed.
+const MAX_WAITS_FOR_A_REPLY: u32 = 20;
+
 /// A child that lives until it exits or its link ends.
 pub(super) struct Process {
     life: JoinHandle<()>,
@@ -93,7 +96,11 @@ impl Pumps {
             // What is still queued stays unsent, and is reported so.
             self.writer.abort();
             if !output_ended {
-                let _ = timeout(LAST_WORDS, &mut self.reader).await;
+                let mut waits = 0..MAX_WAITS_FOR_A_REPLY;
+                while timeout(LAST_WORDS, &mut self.reader).await.is_err()
+                    && link.has_message_in_hand()
+                    && waits.next().is_some()
+                {}
             }
             let (status, _) =
                 tokio::join!(timeout(LAST_WORDS, child.wait()), timeout(LAST_WORDS, &mut self.drain));

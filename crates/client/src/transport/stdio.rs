@@ -118,12 +118,12 @@ pub(super) async fn read(link: Arc<Link>, mut stdout: ChildStdout) {
         let mut input = &buffer[..count];
         link.pace.read(input, max_message);
         while let Some(line) = decoder.next(&mut input) {
-            link.receive(line, None);
+            link.receive(line, None, None).await;
             link.pace.keep().await;
         }
         link.pace.keep().await;
     }
     if let Some(line) = decoder.finish() {
-        link.receive(line, None);
+        link.receive(line, None, None).await;
     }
 }

@@ -106,3 +106,21 @@ async fn unread_progress_is_dropped_oldest_first() {
         matches!(resume(exchange).event().await.0, Event::Progress(params) if params.get().contains(":744"))
     );
 }
+
+#[tokio::test]
+async fn a_large_reply_waits_until_the_last_one_has_been_passed_on() {
+    let (spec, mut launches) = piped();
+    let limits = Limits { max_buffered: 1, ..Limits::default() };
+    let (client, mut peer) = launches.connect(Spec { limits, ..spec }, Era::Modern).await;
+    let mut large = async || {
+        let exchange = client.request(tool("a")).await.unwrap();
+        peer.answer(method::TOOLS_CALL, json!({ "text": "x".repeat(40_000) })).await;
+        exchange
+    };
+    let mut first = large().await;
+    first.next().await.unwrap();
+    let (share, mut second) = (first.take_share().unwrap(), large().await);
+    assert!(tokio::time::timeout(std::time::Duration::from_millis(50), second.next()).await.is_err());
+    drop(share);
+    assert!(matches!(second.next().await, Ok(Event::Complete(_))));
+}

@@ -14,6 +14,7 @@ pub(crate) enum Failure {
     Reported,
     Malformed,
     Unfit,
+    CostlyExtract,
     BreaksSchema,
     BrokenByScrubbing,
 }
@@ -24,6 +25,9 @@ impl Failure {
             Self::Reported => "The server reported an error.",
             Self::Malformed => "The server replied, but not with a well-formed result.",
             Self::Unfit => "The server replied, but its result fits none of the `keep` paths.",
+            Self::CostlyExtract => {
+                "The server replied, but `extract` ran out of its budget on the result. Ask for a shorter one."
+            }
             Self::BreaksSchema => "The server replied, but its result breaks the tool's outputSchema.",
             Self::BrokenByScrubbing => {
                 "The server replied, but its result breaks the tool's outputSchema once secrets and hidden \

@@ -107,6 +107,11 @@ impl Projection {
         self.rest == Some(Rest::HandleOrWhole) || self.keep.iter().any(|kept| kept.rule.taints())
     }
 
+    /// Whether its cost can grow faster than the result does.
+    pub fn may_repeat_work(&self) -> bool {
+        self.extract.is_some() || self.template.is_some()
+    }
+
     /// Whether a rule makes handles.
     pub fn makes_handles(&self) -> bool {
         self.rest.is_some()
@@ -132,7 +137,7 @@ impl Projection {
         if self.keep.is_empty() {
             return Ok(Object::new().end());
         }
-        let value = match self.records(material, pass.admission.masker) {
+        let value = match self.records(material, pass.admission.masker)? {
             Some(records) => {
                 // An error in prose and an empty answer look alike from here.
                 if records == "[]" && !material.prose().trim().is_empty() {
@@ -196,8 +201,13 @@ impl Projection {
     }
 
     /// What `extract` makes of the text. Masking comes first, since a group could end inside a secret.
-    pub(crate) fn records(&self, material: &Material<'_>, masker: &Masker) -> Option<String> {
-        self.extract.as_ref().map(|extract| extract.records(&masker.mask(&material.prose())))
+    pub(crate) fn records(
+        &self,
+        material: &Material<'_>,
+        masker: &Masker,
+    ) -> Result<Option<String>, Failure> {
+        let records = |extract: &Extract| extract.records(&masker.mask(&material.prose()));
+        self.extract.as_ref().map(|extract| records(extract).ok_or(Failure::CostlyExtract)).transpose()
     }
 
     fn project_json(&self, material: &Material<'_>, pass: &mut Pass<'_>) -> Option<String> {

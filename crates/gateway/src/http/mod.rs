@@ -50,6 +50,8 @@ struct Server {
     auth: Auth,
     sessions: Sessions,
     probes: Probes,
+    /// The long events that are kept in case a client resumes its stream.
+    replay: hostward_load::Budget,
 }
 
 /// One request from a caller that has been recognised.
@@ -71,6 +73,7 @@ pub(crate) async fn serve(
         auth,
         sessions: Sessions::default(),
         probes: Probes::default(),
+        replay: Default::default(),
     });
     let (mut stop, mut sweep) = (pin!(stop), interval(SWEEP));
     let places = Arc::new(tokio::sync::Semaphore::new(MAX_CONNECTIONS));
@@ -100,7 +103,7 @@ impl Server {
     async fn connection(self: Arc<Self>, stream: TcpStream) {
         let _ = stream.set_nodelay(true);
         let unflushed = Unflushed::default();
-        let socket = TokioIo::new(Socket { stream, unflushed: unflushed.clone() });
+        let socket = TokioIo::new(Socket::new(stream, unflushed.clone()));
         let service = service_fn(|request| {
             let response = self.clone().respond(request, unflushed.clone());
             async { Ok::<_, Infallible>(response.await) }

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use bytes::Bytes;
 use futures_util::StreamExt;
+use hostward_load::offload;
 use hostward_wire::{Frame, Message, Revision, code, header, method};
 use http::header::{ACCEPT, CONTENT_TYPE};
 use http::{HeaderMap, HeaderValue, Request, StatusCode};
@@ -14,10 +16,10 @@ use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 use super::response::{self, Refusal, Response};
 use super::sessions::{Entry, InUse};
 use super::stream::{KEEP_ALIVE, Start, Stream};
-use super::{Visit, body, mirror};
+use super::{Visit, mirror};
 use crate::call::{self, Call};
 use crate::outbox::{Outbox, Outgoing};
-use crate::route::{Accepted, Route, Transport, Work};
+use crate::route::{Accepted, Route, Transport, Weight, Work};
 
 /// A legacy request that takes longer gets a stream, since only a stream can be resumed.
 const RESUMABLE_AFTER: Duration = Duration::from_secs(1);
@@ -25,15 +27,26 @@ const RESUMABLE_AFTER: Duration = Duration::from_secs(1);
 impl Visit {
     pub(super) async fn post(self, request: Request<Incoming>) -> Result<Response, Refusal> {
         let (head, body) = request.into_parts();
-        let headers = &head.headers;
-        if !is_json(headers) {
+        if !is_json(&head.headers) {
             return Err(Refusal::new(
                 StatusCode::UNSUPPORTED_MEDIA_TYPE,
                 "the Content-Type must be application/json",
             ));
         }
-        let limits = self.server.gateway.host.snapshot().config.limits;
-        let frame = Frame::parse(&body::read(body, limits.max_message).await?, limits.max_depth);
+        let (bytes, weight) = self.read_body(body).await?;
+        if matches!(weight, Weight::Light) {
+            return self.posted(&head.headers, bytes, weight).await;
+        }
+        offload::scope(async move {
+            offload::heavy().await;
+            self.posted(&head.headers, bytes, weight).await
+        })
+        .await
+    }
+
+    async fn posted(self, headers: &HeaderMap, bytes: Bytes, weight: Weight) -> Result<Response, Refusal> {
+        let frame = Frame::parse(&bytes, self.server.gateway.host.snapshot().config.limits.max_depth);
+        drop(bytes);
         let outbox = accepts_events(headers).then(Arc::default);
         let version =
             headers.get(header::PROTOCOL_VERSION).map(|version| version.to_str().unwrap_or_default());
@@ -48,31 +61,31 @@ impl Visit {
             },
             Ok(frame) => {
                 let in_use = (!names_modern).then(|| self.session(headers)).transpose()?;
-                return Ok(match self.route(in_use.as_ref(), &outbox).frame(frame) {
+                return Ok(match self.route(in_use.as_ref(), &outbox, weight).frame(frame) {
                     Accepted::Answered(error) => return bad_request(error),
                     accepted => self.respond(accepted, in_use, outbox).await,
                 });
             }
         };
         let in_use = if call.method == method::INITIALIZE && !call.is_modern() {
-            return self.initialize(call).await;
+            return self.initialize(call, weight).await;
         } else if call.is_modern() || names_modern {
             if let Err(error) = mirror::check(&call, headers, &self).await {
-                self.route(None, &outbox).record_refusal(&call, Revision::MODERN, "header");
+                self.route(None, &outbox, weight).record_refusal(&call, Revision::MODERN, "header");
                 return bad_request(call.refuse(error));
             }
             None
         } else {
             Some(self.session(headers)?)
         };
-        let accepted = self.route(in_use.as_ref(), &outbox).call(call);
+        let accepted = self.route(in_use.as_ref(), &outbox, weight).call(call);
         Ok(self.respond(accepted, in_use, outbox).await)
     }
 
-    async fn initialize(self, call: Call) -> Result<Response, Refusal> {
+    async fn initialize(self, call: Call, weight: Weight) -> Result<Response, Refusal> {
         let snapshot = self.server.gateway.host.snapshot();
         let entry = Entry::new(self.identity.principal.clone());
-        let accepted = self.route(Some(&InUse(entry.clone())), &None).call(call);
+        let accepted = self.route(Some(&InUse(entry.clone())), &None, weight).call(call);
         if !matches!(accepted, Accepted::Started(_)) {
             return Ok(self.respond(accepted, None, None).await);
         }
@@ -83,13 +96,14 @@ impl Visit {
         Ok(response)
     }
 
-    fn route(&self, in_use: Option<&InUse>, outbox: &Option<Arc<Outbox>>) -> Route {
+    fn route(&self, in_use: Option<&InUse>, outbox: &Option<Arc<Outbox>>, weight: Weight) -> Route {
         Route {
             gateway: self.server.gateway.clone(),
             identity: self.identity.clone(),
             transport: Transport::Http,
             session: in_use.map(|in_use| in_use.0.session.clone()),
             outbox: outbox.clone(),
+            weight,
         }
     }
 

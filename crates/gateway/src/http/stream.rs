@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
+use hostward_load::{Share, UNCOUNTED};
 use hostward_wire::sse;
 use parking_lot::Mutex;
 use tokio::time::sleep;
@@ -28,8 +29,8 @@ pub(super) struct Stream {
 
 #[derive(Default)]
 struct Log {
-    /// Events that were handed to a connection, which may have lost them. The last one is always kept.
-    kept: VecDeque<(u64, Bytes)>,
+    /// Events that were handed to a connection, which may have lost them. The last one is kept if there is room.
+    kept: VecDeque<(u64, Bytes, Option<Share>)>,
     kept_bytes: usize,
     last: u64,
     reader: CancellationToken,
@@ -88,7 +89,8 @@ impl Stream {
                 opening = vec![format!("id: {number}-{}\nretry: 1000\ndata: \n\n", log.last).into()];
             }
             (Start::After(seen), _) => {
-                opening.extend(log.kept.iter().filter(|(at, _)| *at > seen).map(|(_, event)| event.clone()));
+                opening
+                    .extend(log.kept.iter().filter(|(at, ..)| *at > seen).map(|(_, event, _)| event.clone()));
             }
             _ => {}
         }
@@ -118,7 +120,7 @@ impl Stream {
                 chunk.extend_from_slice(part);
             }
             if self.number.is_some() {
-                log.keep(Bytes::copy_from_slice(&chunk[start..]));
+                log.keep(&chunk[start..], visit);
             }
             visit.connection.add(message.receipts);
         }
@@ -127,13 +129,16 @@ impl Stream {
 }
 
 impl Log {
-    fn keep(&mut self, event: Bytes) {
+    fn keep(&mut self, event: &[u8], visit: &Visit) {
+        let limit = visit.server.gateway.host.snapshot().config.limits.max_buffered;
+        let share = (event.len() > UNCOUNTED).then(|| visit.server.replay.take(event.len(), limit));
+        let Ok(share) = share.transpose() else { return };
         self.kept_bytes += event.len();
         while self.kept_bytes > BACKLOG
-            && let Some((_, oldest)) = self.kept.pop_front()
+            && let Some((_, oldest, _)) = self.kept.pop_front()
         {
             self.kept_bytes -= oldest.len();
         }
-        self.kept.push_back((self.last, event));
+        self.kept.push_back((self.last, Bytes::copy_from_slice(event), share));
     }
 }

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use futures_util::future::BoxFuture;
 use hostward_host::{Peer, Released};
+use hostward_load::offload;
 use hostward_wire::json::{self, Raw};
 use hostward_wire::{Id, Message, Response, Revision, method};
 use parking_lot::Mutex;
@@ -83,6 +84,7 @@ impl Asker<'_> {
         outbox.send(Message::request(id, method, Some(params)));
         let result =
             answer.await.map_err(|_| GONE)?.outcome.map_err(|_| "the client answered with an error")?;
+        offload::above(offload::PARSE, result.get().len()).await;
         json::parse(result.get()).map_err(|_| "the client's answer repeats a key")
     }
 }

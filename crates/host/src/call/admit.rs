@@ -29,6 +29,7 @@ pub(super) async fn admit(
     entry: &mut AuditEntry,
 ) -> Flow<Step> {
     let Ending { reply, operation, unverified, earlier } = ending;
+    call.weigh(reply.bytes()).await;
     let (mut content, original, result) = match &reply {
         ServerReply::Result(result) => {
             (admit_result(call, input, result, entry), result.get(), Some(&**result))
@@ -42,7 +43,7 @@ pub(super) async fn admit(
                 Box::pin(tasks::hand_out(call, input, task, operation.map(|(id, _)| id), entry)).await?;
             return Ok(Step::Done(task.into()));
         }
-        ServerReply::Confirmed => return Ok(done(call, confirmed(call), "", operation, entry)),
+        ServerReply::Confirmed => return Ok(done(call, confirmed(call), "", operation, entry).await),
     };
     let is_marked = content.is_error() && reply.is_error();
     if !earlier && let Some(cause) = diagnose::error(call, input, original, is_marked, entry) {
@@ -73,7 +74,7 @@ pub(super) async fn admit(
         None => error.into(),
     })?;
     call.upstream.resources.remember(&mentions);
-    Ok(done(call, released, original, operation, entry))
+    Ok(done(call, released, original, operation, entry).await)
 }
 
 impl Call {
@@ -99,15 +100,16 @@ impl Call {
     }
 }
 
-fn done(
-    call: &Call,
+async fn done(
+    call: &mut Call,
     content: Released,
     original: &str,
     operation: Option<(String, u32)>,
     entry: &mut AuditEntry,
 ) -> Step {
-    entry.released(&content, original);
+    entry.released(&content, original).await;
     let receipt = operation.map(|(id, _)| Receipt::new(&call.host, &id)).unwrap_or_default();
+    let receipt = receipt.holding(call.reply_share.take(), &content);
     Step::Done(Reply { content, receipt })
 }
 
@@ -165,7 +167,7 @@ async fn release_questions(
         let (key, question) =
             call.source(input, entry).question(at, servers_key, request, call.caller.capabilities)?;
         let question = call.release(question).await?;
-        entry.released(&question, json::raw(request).get());
+        entry.released(&question, json::raw(request).get()).await;
         round.keys.push((key.clone(), servers_key.clone()));
         questions.push((key, question));
     }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use hostward_content::handle::{self, ExpandError};
 use hostward_judge::{Action, Handles};
+use hostward_load::offload;
 use hostward_rules::Arguments;
 use hostward_rules::catalog::OfferedTool;
 use serde_json::Value;
@@ -28,6 +29,7 @@ pub(super) async fn expand(call: &Call, mut arguments: Arguments, resumed: &Resu
 /// Only targets and content take handles. `None` if there was none.
 async fn expand_handles(call: &Call, tool: &OfferedTool, arguments: &mut Arguments) -> Flow<Option<Handles>> {
     let (mut holders, mut handles) = (Vec::new(), BTreeMap::new());
+    let (mut room, mut expanded) = (call.snapshot.config.limits.max_message, 0);
     for (name, value) in arguments.iter() {
         let mut ids = Vec::new();
         find_handles(value, &mut ids);
@@ -45,6 +47,11 @@ async fn expand_handles(call: &Call, tool: &OfferedTool, arguments: &mut Argumen
             if !handles.contains_key(id) {
                 handles.insert(id.to_owned(), call.context.handle(id).await?.ok_or(Refusal::UnknownHandle)?);
             }
+            expanded += handles.get(id).map_or(0, |handle| handle.text.len());
+            // Before the next is fetched, since a short call can name thousands of long texts.
+            if expanded > room {
+                return Err(Refusal::TooLargeExpanded.into());
+            }
         }
         holders.push(name.clone());
     }
@@ -54,7 +61,7 @@ async fn expand_handles(call: &Call, tool: &OfferedTool, arguments: &mut Argumen
     if handles.values().any(|handle| handle.reveal_only) {
         return Err(Refusal::RevealOnly.into());
     }
-    let mut room = call.snapshot.config.limits.max_message;
+    offload::above(offload::PARSE, expanded).await;
     for name in holders {
         let Some(value) = arguments.get_mut(&name) else { continue };
         replace_handles(value, &mut room, &handles).map_err(|error| match error {

@@ -1,6 +1,7 @@
 //! The journal step: spending the approval, and making sure that a write happens once.
 
 use hostward_judge::Action;
+use hostward_load::offload;
 use hostward_rules::Arguments;
 use hostward_store::{Begin, Digest, Operation, OperationState, Prior, Write};
 use hostward_wire::json;
@@ -72,7 +73,7 @@ pub(super) async fn journal(
         Err(Begin::Running(operation)) => {
             Box::pin(join(call, input, &operation, entry)).await.map(Journalled::Earlier)
         }
-        Err(Begin::Undelivered(reply)) => collected(reply, entry).map(Journalled::Earlier),
+        Err(Begin::Undelivered(reply)) => collected(reply, entry).await.map(Journalled::Earlier),
         Err(Begin::Unknown(operation)) => {
             Err(unknown(operation.id, "An identical call was sent before this one"))
         }
@@ -176,7 +177,7 @@ async fn join(call: &Call, input: &Input, operation: &Operation, entry: &mut Aud
     {
         return Ok(ending);
     }
-    collected(reply, entry)
+    collected(reply, entry).await
 }
 
 /// Settles an operation in doubt, if reading back shows that it took effect.
@@ -225,7 +226,8 @@ fn write(call: &Call, input: &Input) -> Write {
     }
 }
 
-fn collected(reply: hostward_store::Reply, entry: &mut AuditEntry) -> Flow<Ending> {
+async fn collected(reply: hostward_store::Reply, entry: &mut AuditEntry) -> Flow<Ending> {
+    offload::above(offload::SCAN, reply.result.as_ref().map_or(0, String::len)).await;
     let Operation { id, state, round, .. } = reply.operation;
     entry.record.operation = Some(id.clone());
     match (state, reply.result.and_then(|stored| serde_json::from_str(&stored).ok())) {

@@ -10,6 +10,8 @@ use crate::{Host, Snapshot};
 
 /// Each holds a call's arguments. Past this many the oldest is forgotten, and stands until it is repeated or expires.
 const MAX_LEFT: usize = 64;
+/// The same, for the text of their arguments together.
+const MAX_LEFT_BYTES: usize = 4 << 20;
 
 #[derive(Default)]
 pub(crate) struct LeftQuestions(Mutex<Vec<Left>>);
@@ -19,16 +21,26 @@ struct Left {
     approval: String,
     expires: Time,
     facts: Facts,
+    bytes: usize,
 }
 
 impl Host {
     pub(super) fn leave_question(&self, approval: &Approval, facts: &Facts) {
         let (mut left, now) = (self.0.left_questions.0.lock(), self.store().now());
         left.retain(|one| now < one.expires && one.approval != approval.id);
-        if left.len() >= MAX_LEFT {
+        let bytes = approval.question.arguments.len();
+        if bytes > MAX_LEFT_BYTES {
+            return;
+        }
+        left.push(Left {
+            approval: approval.id.clone(),
+            expires: approval.expires,
+            facts: facts.clone(),
+            bytes,
+        });
+        while left.len() > MAX_LEFT || left.iter().map(|one| one.bytes).sum::<usize>() > MAX_LEFT_BYTES {
             left.remove(0);
         }
-        left.push(Left { approval: approval.id.clone(), expires: approval.expires, facts: facts.clone() });
     }
 
     /// Withdraws those whose calls `snapshot` would run unasked, or refuse whatever the answer.

@@ -25,11 +25,13 @@ mod send;
 mod subject;
 mod validate;
 mod verify;
+mod weigh;
 
 use std::sync::Arc;
 
 use hostward_content::handle::REVEAL;
 use hostward_judge::{Action, Handles};
+use hostward_load::{Share, offload};
 use hostward_rules::{Arguments, Catalog};
 use hostward_store::Approval;
 
@@ -71,6 +73,10 @@ pub(crate) struct Call {
     pub(crate) upstream: Arc<Upstream>,
     pub(crate) context: StoredContext,
     local: local::Judgement,
+    /// Its place among the server's `max_queued_calls`.
+    place: Option<Arc<Share>>,
+    /// What its reply holds of `max_buffered`.
+    reply_share: Option<Share>,
 }
 
 /// What a request would send: the one value that is validated, judged, shown, hashed and sent.
@@ -126,7 +132,7 @@ impl Host {
             return finish(call, next, entry).await;
         }
         // Once a write is journalled, a task of the host's finishes it, whatever the caller does.
-        let owner = self.0.background_tasks.spawn(finish(call, next, entry));
+        let owner = self.0.background_tasks.spawn(offload::scope(finish(call, next, entry)));
         owner.await.unwrap_or_else(|_| Step::Done(Released::write_abandoned().into()))
     }
 }

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use hostward_client::Event;
 use hostward_content::Reply;
 use hostward_judge::{Action, Reason};
+use hostward_load::offload;
 use hostward_rules::Arguments;
 use hostward_rules::catalog::OfferedTool;
 use hostward_rules::config::Check;
@@ -102,6 +103,7 @@ impl Reader {
         };
         let result = result.await;
         let result = entry.record(result).await.ok()?;
+        offload::above(offload::PARSE, result.get().len()).await;
         Reply::parse(&result)?.source(tool.rule.boundary.projection.as_deref())
     }
 }

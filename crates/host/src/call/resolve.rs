@@ -25,7 +25,7 @@ pub(super) async fn resolve(
 ) -> Flow<(Call, Arguments)> {
     host.accepting()?;
     let subject = find(host, &snapshot, &caller, request).await?;
-    let call = Call::open(host, snapshot, caller, subject, entry).await?;
+    let mut call = Call::open(host, snapshot, caller, subject, entry).await?;
     // What the caller may never use starts no server, and no later step gets to describe it in a refusal.
     if let Some(tool) = call.subject.tool().filter(|tool| tool.rule.access == Access::Deny) {
         if tool.rule.hidden {
@@ -37,6 +37,9 @@ pub(super) async fn resolve(
     if !call.snapshot.policy.could_use(&call.caller.principal, call.subject.for_policy()) {
         return Err(decide::why_hidden(&call, arguments.ok()).into());
     }
+    let max = call.snapshot.config.limits.max_queued_calls;
+    let full = |_| Refusal::TooManyCalls { server: call.subject.server().name.clone(), max };
+    call.place = Some(Arc::new(call.upstream.calls.take(1, max).map_err(full)?));
     Ok((call, arguments.map_err(Refusal::Arguments)?))
 }
 
@@ -66,6 +69,8 @@ impl Call {
             upstream,
             context,
             local: Default::default(),
+            place: None,
+            reply_share: None,
         })
     }
 }

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use hostward_content::handle::{reveal_arguments, reveal_path};
 use hostward_content::{Admitted, Handle};
+use hostward_load::offload;
 use hostward_store::{ContextKey, Verdict};
 use hostward_wire::json;
 use parking_lot::Mutex;
@@ -76,13 +77,16 @@ impl Host {
         entry.record.verdict = Some(Verdict::Allow);
         entry.record.rule = "reveal".into();
         let revealed = match &path {
-            Some(path) => Admitted::reveal_part(&handle, path, page, entry.call()),
+            Some(path) => {
+                offload::above(offload::PARSE, handle.text.len()).await;
+                Admitted::reveal_part(&handle, path, page, entry.call())
+            }
             None => Admitted::reveal(&handle, page, entry.call()),
         };
         let content = context.release(&handle.server, revealed).await?;
         let original =
             if path.is_some() { content.body().ok().map(RawValue::get) } else { handle.page(page) };
-        entry.released(&content, original.unwrap_or_default());
+        entry.released(&content, original.unwrap_or_default()).await;
         Ok(Step::Done(content.into()))
     }
 }

@@ -68,6 +68,16 @@ pub(super) struct Unanswered {
 pub(super) type Sent = Result<ServerReply, Unanswered>;
 
 impl ServerReply {
+    pub(super) fn bytes(&self) -> usize {
+        match self {
+            Self::Result(raw) | Self::Task(raw) => raw.get().len(),
+            Self::Error(error) => {
+                error.message.len() + error.data.as_ref().map_or(0, |data| data.get().len())
+            }
+            Self::Questions(_) | Self::Confirmed => 0,
+        }
+    }
+
     pub(super) fn is_error(&self) -> bool {
         match self {
             Self::Result(result) => Reply::parse(result).is_some_and(|reply| reply.is_error()),
@@ -145,7 +155,9 @@ async fn listen(
     entry: &mut AuditEntry,
 ) -> Result<Sent, Error> {
     loop {
-        match exchange.next().await? {
+        let event = exchange.next().await;
+        call.reply_share = exchange.take_share();
+        match event? {
             Event::Complete(result) => return Ok(Ok(ServerReply::Result(result))),
             Event::Task(task) => return Ok(Ok(ServerReply::Task(task))),
             Event::InputRequired(asked) => {
@@ -153,6 +165,7 @@ async fn listen(
                 return Ok(questions.map_err(|stop| Unanswered { stop, may_have_run: true }));
             }
             Event::Progress(params) => {
+                call.weigh(params.get().len()).await;
                 let token = call.caller.progress_token.clone();
                 pass_on(call, input, method::PROGRESS, entry, |admission| {
                     admission.progress(&params, &token?)
@@ -160,6 +173,7 @@ async fn listen(
                 .await;
             }
             Event::Log(params) => {
+                call.weigh(params.get().len()).await;
                 pass_on(call, input, method::LOG, entry, |admission| admission.log(&params)).await
             }
         }
@@ -201,7 +215,7 @@ fn questions(
     let opened = exchange.opened();
     let (state, parked) = match asked.resume {
         Resume::Resend(state) => (state, None),
-        Resume::Parked => (None, Some(call.host.0.parked.put(exchange, &call.snapshot)?)),
+        Resume::Parked => (None, Some(call.host.0.parked.put(exchange, call)?)),
     };
     let names = call.subject.contract().into_iter().flat_map(|contract| contract.bind.keys());
     let bound = names.filter_map(|name| Some((name.clone(), input.arguments.get(name)?.clone()))).collect();

@@ -1,5 +1,6 @@
 //! The verify step: reading a write back, and storing its outcome in the journal.
 
+use hostward_load::offload;
 use hostward_store::{Outcome, Started};
 use hostward_wire::json;
 
@@ -90,9 +91,10 @@ async fn verify_write(
 
 /// A write that became a task stays running until the task ends, whether or not its caller polls.
 fn follow(call: &Call, started: Started, poller: Option<Box<Poller>>, verifier: Verifier) {
-    let stopping = call.host.0.stopping.clone();
-    call.host.spawn_tracked(async move {
+    let (stopping, place) = (call.host.0.stopping.clone(), call.place.clone());
+    call.host.spawn_tracked(offload::scope(async move {
         let ended = stopping.run_until_cancelled(async { poller?.await_end().await }).await;
+        drop(place);
         let reply = match ended.flatten() {
             Some(Ok(result)) => ServerReply::Result(result),
             Some(Err(error)) => ServerReply::Error(error),
@@ -100,7 +102,7 @@ fn follow(call: &Call, started: Started, poller: Option<Box<Poller>>, verifier: 
             None => return finish(started, Outcome::Unknown, None).await,
         };
         finish(started, outcome(&reply, &verifier).await, Some(&reply)).await;
-    });
+    }));
 }
 
 /// Only a write that its server reports as done is read back.

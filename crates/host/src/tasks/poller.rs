@@ -24,6 +24,7 @@ pub(crate) struct Poller {
     caller: Caller,
     permit: Permit,
     timeout: Duration,
+    max_task_time: Duration,
     report: Report,
 }
 
@@ -34,11 +35,24 @@ impl Poller {
         let mut caller = Caller::new(call.caller.principal.clone(), "");
         caller.capabilities = Capabilities::TASKS;
         let (upstream, permit) = (call.upstream.clone(), permit.for_polling(report.task_id.clone()));
-        Some(Box::new(Self { upstream, caller, permit, timeout: call.subject.timeout(), report }))
+        let (timeout, max_task_time) = (call.subject.timeout(), call.snapshot.config.limits.max_task_time);
+        Some(Box::new(Self { upstream, caller, permit, timeout, max_task_time, report }))
     }
 
-    /// The task's result or its error. `None` if it was cancelled, or can no longer be reached.
+    /// The task's result or its error. `None` if it was cancelled, can no longer be reached, or has not ended in time.
     pub(crate) async fn await_end(mut self: Box<Self>) -> Option<Result<Raw, RpcError>> {
+        let ended = tokio::time::timeout(self.max_task_time, self.poll_to_end()).await;
+        let overdue = |_: &_| {
+            tracing::warn!(
+                "a task on server \"{}\" has not ended within limits.max_task_time, so its outcome is unknown. See \
+                 `hostward operations list`",
+                self.upstream.name
+            );
+        };
+        ended.inspect_err(overdue).ok()?
+    }
+
+    async fn poll_to_end(&mut self) -> Option<Result<Raw, RpcError>> {
         let mut failures = 0;
         while failures < MAX_FAILURES {
             match (self.report.status, self.report.result.take(), self.report.error.take()) {

@@ -1,5 +1,6 @@
 //! A task as its server reports it, and what of that a caller gets.
 
+use hostward_load::offload;
 use hostward_wire::RpcError;
 use hostward_wire::json::{Object, Raw};
 use serde::{Deserialize, Serialize};
@@ -61,6 +62,8 @@ impl Report {
         Rendering { id, result_type, unverified }: Rendering<'_>,
         entry: &mut AuditEntry,
     ) -> Flow<Released> {
+        call.weigh(self.result.as_ref().map_or(0, |result| result.get().len())).await;
+        offload::above(offload::PARSE, self.status_message.as_ref().map_or(0, String::len)).await;
         let source = call.source(input, entry);
         let message = self
             .status_message
@@ -100,12 +103,12 @@ impl Report {
             [(message, &mut fields.message), (result, &mut fields.result), (error, &mut fields.error)]
         {
             if let Some((admitted, original)) = part {
-                entry.released(field.insert(call.release(admitted).await?), original);
+                entry.released(field.insert(call.release(admitted).await?), original).await;
             }
         }
         for (key, question) in asked {
             let question = call.release(question).await?;
-            entry.released(&question, "");
+            entry.released(&question, "").await;
             fields.questions.push((key, question));
         }
         Ok(Released::task(&fields))

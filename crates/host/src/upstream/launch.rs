@@ -128,7 +128,11 @@ fn spec_at(
         max_tools: limits.max_tools,
         max_pages: limits.max_pages,
         max_queued_calls: limits.max_queued_calls,
+        max_buffered: limits.max_buffered,
+        max_running_servers: limits.max_running_servers,
     };
+    spec.replies = host.0.pool.buffers(principal).replies;
+    spec.processes = host.0.pool.processes.clone();
     Ok(spec)
 }
 

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use hostward_client::{Client, Credentials, Error, Fault, Handshake, ListKind};
 use hostward_content::visible;
+use hostward_load::offload;
 use hostward_rules::config::Server;
 use hostward_rules::pins::{Change, Definitions, Drift, Kind, Listing, Offers};
 use hostward_store::NoticeKind;
@@ -200,6 +201,8 @@ pub(crate) async fn fetch(
         listing => listing.map(|listing| listing.items),
     };
     let (mut prompts, templates) = (optional(ListKind::Prompts).await?, optional(ListKind::Templates).await?);
+    let listed = tools.items.iter().chain(&prompts).chain(&templates);
+    offload::above(offload::SCAN, listed.map(|item| item.get().len()).sum()).await;
     let mut instructions = handshake.instructions.clone();
     if let Some(project) = project {
         mentions::unexpand_all(&mut tools.items, project);

@@ -19,6 +19,7 @@ use governor::clock::Clock;
 use hostward_client::oauth::Account;
 use hostward_client::{Client, Fault, ListKind, Notice};
 use hostward_content::visible;
+use hostward_load::offload;
 use hostward_rules::ServerName;
 use hostward_rules::config::Server;
 use hostward_rules::pins::PinnedLaunch;
@@ -55,6 +56,8 @@ pub(crate) struct Upstream {
     remembered: hosts::Remembered,
     pub(crate) account: Option<Account>,
     pub(crate) resources: Resources,
+    /// The calls that run on it, or wait: for its start, for a person, or for an identical call.
+    pub(crate) calls: hostward_load::Budget,
     principal: Arc<Principal>,
     /// Of everything in the config that the connection was made from.
     fingerprint: Digest,
@@ -97,6 +100,7 @@ impl Upstream {
                 remembered: hosts::Remembered::default(),
                 account,
                 resources: Resources::default(),
+                calls: Default::default(),
                 principal: principal.clone(),
                 fingerprint,
                 git: guarded_repository(snapshot, server).map(git::Stamp::of),
@@ -215,7 +219,7 @@ impl Upstream {
         if scheduled {
             return;
         }
-        tokio::spawn(async move {
+        tokio::spawn(offload::scope(async move {
             tokio::time::sleep(NOTICE_PAUSE).await;
             let lists = std::mem::take(&mut *self.announced.lock());
             let snapshot = host.snapshot();
@@ -227,7 +231,7 @@ impl Upstream {
             for list in lists {
                 host.signal(Signal::ListChanged { principal: Some(self.principal.clone()), list });
             }
-        });
+        }));
     }
 
     async fn shutdown(&self) {

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use futures_util::future::join_all;
+use hostward_load::Budget;
 use hostward_rules::ServerName;
 use hostward_rules::config::Server;
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 
 use super::budgets::Budgets;
 use super::{Upstream, launch};
@@ -17,11 +18,32 @@ use crate::{Host, Principal, Snapshot};
 pub(crate) struct Pool {
     connections: RwLock<HashMap<Arc<Principal>, Connections>>,
     budgets: Budgets,
+    /// By the principal's name.
+    buffers: Mutex<HashMap<String, Buffers>>,
+    pub(super) processes: Budget,
+}
+
+/// What one principal holds of `max_buffered`. The two are apart, since a request ends only once it has its reply.
+#[derive(Clone, Default)]
+pub(super) struct Buffers {
+    requests: Budget,
+    pub(super) replies: Budget,
+}
+
+impl Host {
+    /// The bytes of `principal`'s large requests, which a face charges against `limits.max_buffered`.
+    pub fn request_budget(&self, principal: &Principal) -> Budget {
+        self.0.pool.buffers(&principal.name).requests
+    }
 }
 
 type Connections = HashMap<ServerName, Arc<Upstream>>;
 
 impl Pool {
+    pub(super) fn buffers(&self, principal: &str) -> Buffers {
+        self.buffers.lock().entry(principal.to_owned()).or_default().clone()
+    }
+
     /// The connection if one was made. It need not be running.
     pub(crate) fn existing(&self, principal: &Principal, server: &ServerName) -> Option<Arc<Upstream>> {
         self.connections.read().get(principal)?.get(server).cloned()
@@ -64,6 +86,7 @@ impl Pool {
     /// Lets go of other principals' connections that nothing has used since the last time.
     pub(crate) fn drop_idle(&self) {
         self.budgets.sweep();
+        self.buffers.lock().retain(|_, held| !held.requests.is_unused() || !held.replies.is_unused());
         let local = Principal::local();
         self.retain(|upstream| {
             upstream.used.swap(false, Ordering::Relaxed)

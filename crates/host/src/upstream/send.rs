@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use hostward_client::{Error, Event, Request, Subscription};
 use hostward_judge::{Action, Kind, TaskStep};
+use hostward_load::Share;
 use hostward_rules::targets::HostPort;
 use hostward_sandbox::Opening;
 use hostward_wire::json::{self, Object, Raw};
@@ -82,6 +83,10 @@ impl Upstream {
 impl Exchange {
     pub(crate) async fn next(&mut self) -> Result<Event, Error> {
         self.client.next().await
+    }
+
+    pub(crate) fn take_share(&mut self) -> Option<Share> {
+        self.client.take_share()
     }
 
     pub(crate) fn opened(&self) -> Vec<HostPort> {

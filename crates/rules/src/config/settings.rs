@@ -165,6 +165,12 @@ pub struct Limits {
     pub max_parked_calls: usize,
     /// Open HTTP sessions.
     pub max_sessions: usize,
+    /// Bytes of one principal's requests in progress, and as many of its replies that are not yet delivered.
+    pub max_buffered: usize,
+    /// Servers' processes, for all principals together.
+    pub max_running_servers: usize,
+    /// How long a write that became a task is polled.
+    pub max_task_time: Duration,
 }
 
 impl Default for Limits {
@@ -181,6 +187,9 @@ impl Default for Limits {
             max_held_approvals: 100,
             max_parked_calls: 256,
             max_sessions: 1_024,
+            max_buffered: 128 << 20,
+            max_running_servers: 1_024,
+            max_task_time: Duration::from_secs(24 * HOUR),
         }
     }
 }

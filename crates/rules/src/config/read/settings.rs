@@ -154,6 +154,9 @@ pub(super) fn limits(table: &Table<'_>) -> Limits {
         max_held_approvals: count("max_held_approvals", default.max_held_approvals),
         max_parked_calls: count("max_parked_calls", default.max_parked_calls),
         max_sessions: count("max_sessions", default.max_sessions),
+        max_buffered: size("max_buffered", default.max_buffered),
+        max_running_servers: count("max_running_servers", default.max_running_servers),
+        max_task_time: table.read("max_task_time", Node::duration).unwrap_or(default.max_task_time),
     }
 }
 

@@ -1,0 +1,20 @@
+//! What a command does differently if it serves others for as long as it runs.
+
+use std::time::Duration;
+
+use hostward_sandbox::allocator;
+
+const RELEASE_EVERY: Duration = Duration::from_secs(1);
+
+/// From now on, a stderr that nobody reads stops nothing, and the memory of a burst is given back after it.
+pub(crate) fn begin() {
+    crate::terminal::backlog::start();
+    allocator::keep_no_large_blocks();
+    tokio::spawn(async {
+        loop {
+            tokio::time::sleep(RELEASE_EVERY).await;
+            hostward_load::offload::stop_idle_workers();
+            allocator::release_freed();
+        }
+    });
+}
