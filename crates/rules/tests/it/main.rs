@@ -15,6 +15,7 @@ mod leeway;
 mod lock;
 mod lookups;
 mod manual;
+mod pages;
 mod pinned;
 mod profiles;
 mod schema;

@@ -151,7 +151,6 @@ fn is_as_for_a_tool(path: &str, documented: &str, row: &str) -> bool {
 
 #[test]
 fn every_toml_block_in_the_manual_loads() {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
     let validator = jsonschema::validator_for(&serde_json::from_str(JSON_SCHEMA).unwrap()).unwrap();
     let load = |mark: &str, block: &str| -> Result<(), Box<dyn std::error::Error>> {
         let value: Value = toml_edit::de::from_str(block)?;
@@ -173,13 +172,8 @@ fn every_toml_block_in_the_manual_loads() {
         }
         Ok(())
     };
-    let parts = fs::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().path());
-    let folders = parts.filter(|path| path.is_dir()).chain([root.join("docs"), root]);
-    let pages = folders.flat_map(|folder| fs::read_dir(folder).unwrap());
     let (mut blocks, mut wrong) = (0, Vec::new());
-    for page in
-        pages.map(|entry| entry.unwrap().path()).filter(|path| path.extension() == Some("md".as_ref()))
-    {
+    for page in crate::pages::all() {
         for rest in fs::read_to_string(&page).unwrap().split("```toml").skip(1) {
             let (mark, block) = rest.split("```").next().unwrap().split_once('\n').unwrap();
             wrong.extend(
