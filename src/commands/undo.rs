@@ -1,7 +1,7 @@
 //! `hostward undo`: the edits that `local` tools made.
 
 use hostward_host::Operator;
-use hostward_host::undo::{ChangeKind, Edit, Selection, Undone};
+use hostward_host::undo::{ChangeKind, Edit, Move, Selection, Undone};
 use hostward_store::Time;
 use serde::Serialize;
 
@@ -25,7 +25,7 @@ pub(crate) struct Args {
     /// Show the edits as diffs, and put nothing back
     #[arg(long)]
     diff: bool,
-    /// Take the edits of every project, not only of the one in this folder
+    /// Include the edits of every project, not only the one in this folder
     #[arg(long)]
     all: bool,
     #[command(flatten)]
@@ -52,7 +52,7 @@ impl Args {
             None => operator.edits(Selection { folder: here.as_deref(), since: self.since }).await?,
         };
         if edits.is_empty() && !self.format.json {
-            let others = if self.all { "" } else { " here. --all takes other projects too" };
+            let others = if self.all { "" } else { " here. --all includes other projects" };
             say!("There is no edit to undo{others}.");
             return Ok(());
         }
@@ -153,7 +153,7 @@ fn report(edit: &Edit, undone: &Undone) {
 fn author(edit: &Edit) -> String {
     let note = match edit {
         Edit { server, .. } if server.is_empty() => return "your undo".to_owned(),
-        Edit { interrupted: true, .. } => " (not seen to end)",
+        Edit { interrupted: true, .. } => " (still running, or interrupted)",
         Edit { asked: true, .. } => " (approved)",
         _ => "",
     };
@@ -161,6 +161,10 @@ fn author(edit: &Edit) -> String {
 }
 
 fn changes(edit: &Edit) -> String {
+    if let Some(Move { from, to, replaced }) = &edit.moved {
+        let note = if *replaced { ", replacing it" } else { "" };
+        return format!("moved {} to {}{note}", from.display(), to.display());
+    }
     some_of(
         edit.changes.iter().map(|change| {
             let verb = match change.kind {

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::tree::{Node, Tree};
-use super::{Change, ChangeKind};
+use super::{Change, ChangeKind, Move};
 use crate::local::disk::MAX_BYTES;
 
 /// How often a running edit says that it is still running.
@@ -38,6 +38,9 @@ pub(super) struct Summary {
     pub(super) settings: (usize, Duration),
     /// Empty until it has ended.
     pub(super) changes: Vec<Change>,
+    /// Set if those changes are one move. Edits that an earlier release stored have none.
+    #[serde(default)]
+    pub(super) moved: Option<Move>,
     /// Whether its end was never seen, so that the files after it were read later.
     pub(super) interrupted: bool,
 }
@@ -105,7 +108,15 @@ impl Turn {
         roots.sort();
         roots.dedup_by(|inner, outer| inner.starts_with(outer));
         let (project, settings) = (self.project.clone(), (config.max_size, config.expires));
-        let summary = Summary { origin, project, roots, settings, changes: Vec::new(), interrupted: false };
+        let summary = Summary {
+            origin,
+            project,
+            roots,
+            settings,
+            changes: Vec::new(),
+            moved: None,
+            interrupted: false,
+        };
         let before = summary.read(&self.store, None).await;
         if !before.is_whole() {
             return Ok(None);
@@ -163,9 +174,10 @@ impl Summary {
         if changes.is_empty() {
             return store.remove_edit(id).await;
         }
+        let moved = moved(&changes, before, after);
         // The contents after an edit serve only its diff.
         let room = self.settings.0.saturating_sub(store.edit_bytes().await?).min(MAX_BYTES);
-        store.end_edit(id, serde_json::json!(Self { changes, ..self }), &after.encode(room)).await
+        store.end_edit(id, serde_json::json!(Self { changes, moved, ..self }), &after.encode(room)).await
     }
 }
 
@@ -179,6 +191,20 @@ fn changes(before: &Tree, after: &Tree) -> Vec<Change> {
         Change { path: path.to_owned(), kind }
     };
     before.differences(after).into_iter().map(change).collect()
+}
+
+/// The move that accounts for all of `changes`, the folders made on the way included.
+fn moved(changes: &[Change], before: &Tree, after: &Tree) -> Option<Move> {
+    // Changes list a folder before its contents, so this is the top of what went.
+    let from = &changes.iter().find(|change| change.kind == ChangeKind::Removed)?.path;
+    let arrived = changes.iter().filter(|change| change.kind != ChangeKind::Removed);
+    let to = arrived.map(|change| &change.path).find(|to| before.below(from).eq(after.below(to)))?;
+    let is_part = |path: &Path| path.starts_with(from) || path.starts_with(to) || to.starts_with(path);
+    changes.iter().all(|change| is_part(&change.path)).then(|| Move {
+        from: from.clone(),
+        to: to.clone(),
+        replaced: before.nodes.contains_key(to),
+    })
 }
 
 /// The files before an edit, and after it if it has ended.

@@ -42,6 +42,20 @@ pub struct Edit {
     pub interrupted: bool,
     /// What it changed. Until an interrupted one has been looked at, these are the paths that it named.
     pub changes: Vec<Change>,
+    /// The same changes as a person would name them, if they are one move.
+    #[serde(skip)]
+    pub moved: Option<Move>,
+}
+
+/// A file or folder that is now at another path within the project, and is otherwise as it was.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Move {
+    /// Where it was.
+    pub from: PathBuf,
+    /// Where it is.
+    pub to: PathBuf,
+    /// Whether it took the place of something.
+    pub replaced: bool,
 }
 
 /// One file or folder in an edit.
@@ -154,7 +168,8 @@ impl Operator {
         let (_turn, replaced) = if summary.interrupted {
             let origin =
                 Origin { call: record.call.clone(), server: String::new(), tool: "undo".into(), asked: true };
-            let own = Summary { origin, changes: Vec::new(), interrupted: false, ..summary.clone() };
+            let own =
+                Summary { origin, changes: Vec::new(), moved: None, interrupted: false, ..summary.clone() };
             (None, Some(turn.begin_from(own, summary.read(&self.0, None).await).await?))
         } else {
             (Some(turn), None)
@@ -178,6 +193,7 @@ impl Edit {
             project,
             roots,
             mut changes,
+            moved,
             interrupted,
             ..
         } = Summary::of(stored)?;
@@ -197,6 +213,7 @@ impl Edit {
             asked,
             interrupted: interrupted || is_open,
             changes,
+            moved,
         })
     }
 }

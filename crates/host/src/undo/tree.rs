@@ -77,6 +77,12 @@ impl Tree {
         self.nodes.values().all(|node| *node != Node::Unknown)
     }
 
+    /// What is at and below `root`, by path from there.
+    pub(super) fn below<'a>(&'a self, root: &'a Path) -> impl Iterator<Item = (&'a Path, &'a Node)> {
+        let from_root = self.nodes.range(root.to_owned()..);
+        from_root.map_while(move |(path, node)| Some((path.strip_prefix(root).ok()?, node)))
+    }
+
     /// The paths at which `other` differs, each folder before its contents.
     pub(super) fn differences<'a>(&'a self, other: &'a Self) -> BTreeSet<&'a Path> {
         let paths = self.nodes.keys().chain(other.nodes.keys());

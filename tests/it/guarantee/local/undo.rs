@@ -37,7 +37,11 @@ fn every_byte_comes_back_after_edits_moves_and_new_files() {
     let edits = desk.edits();
     assert_eq!(edits.len(), 7, "a call that changed nothing is not listed");
     assert_eq!(edits[6]["changes"], json!([{ "path": "README.md", "kind": "changed" }]));
-    desk.run(&["undo"]).ok().says("write on files");
+    let listing = desk.run(&["undo"]).ok().says("write on files").says("changed new/src/main.rs");
+    listing
+        .says("moved src to new/src")
+        .says("moved new/deep/file to README.md, replacing it")
+        .lacks("removed");
     desk.run(&["undo", "--diff", id(&edits[6])]).ok().says("-Two").says("+PRIVATE").lacks("\u{1b}");
     desk.run(&["undo", "--diff"]).ok().says("was a file of 5 bytes (mode 751)");
     let stored = contents(&desk.home.path(Home::STATE)).into_values();
