@@ -6,12 +6,13 @@ mod terminal;
 mod commands;
 mod failure;
 mod globals;
+mod help;
 mod lasting;
 mod logging;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Parser};
 
 use crate::commands::Command;
 use crate::failure::{Failure, Result};
@@ -27,7 +28,8 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
     name = "hostward",
     version,
     max_term_width = 110,
-    after_help = "Exit status: 0 on success, 1 on a refusal, failed call or finding, 2 on bad usage or config."
+    after_help = "`hostward help COMMAND` shows a command's options.\n\
+                  Exit status: 0 on success, 1 on a refusal, failed call or finding, 2 on bad usage or config."
 )]
 struct Cli {
     #[command(subcommand)]
@@ -38,7 +40,9 @@ struct Cli {
 
 fn main() -> ExitCode {
     hostward_sandbox::run_if_launcher();
-    let status = match run(Cli::parse()).and_then(|()| terminal::finish()) {
+    let mut matches = help::grouped(Cli::command()).get_matches();
+    let cli = Cli::from_arg_matches_mut(&mut matches).unwrap_or_else(|error| error.exit());
+    let status = match run(cli).and_then(|()| terminal::finish()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => failure.report(),
     };

@@ -29,13 +29,13 @@ pub(crate) enum Args {
     Approve {
         /// The approval's id, or the start of it
         id: String,
-        /// Also allow calls like it from now on, as `approvals list` describes each choice
+        /// Also allow calls like it from now on. `approvals list` says what each choice allows
         #[arg(long, value_name = "WHERE", conflicts_with = "ttl", value_parser = choices())]
         remember: Option<Remember>,
         /// Also allow this tool within a scope for a while, such as 1h
         #[arg(long = "for", value_name = "TIME", value_parser = units::parse_span)]
         ttl: Option<Duration>,
-        /// The grant's scope, as `approvals list` names it [default: the only one]
+        /// What --for covers, as `approvals list` names it [default: the only one]
         #[arg(long, requires = "ttl")]
         scope: Option<String>,
     },

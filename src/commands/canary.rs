@@ -23,7 +23,7 @@ pub(crate) struct Args {
     /// Serve HTTP on this address instead of stdio, such as 127.0.0.1:8900
     #[arg(long, value_name = "ADDR")]
     http: Option<SocketAddr>,
-    /// Speak only this era
+    /// Speak only 2026-07-28 (modern), or only the earlier revisions (legacy)
     #[arg(long, value_parser = PossibleValuesParser::new(["modern", "legacy"])
         .map(|era| if era == "modern" { Era::Modern } else { Era::Legacy }))]
     era: Option<Era>,

@@ -10,7 +10,7 @@ use crate::terminal::{self, Table, Tone, units};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Args {
-    /// Show the contexts, most recently used first
+    /// Show each conversation's context, most recently used first
     List {
         /// The most to show
         #[arg(long, short = 'n', default_value_t = 50)]
@@ -18,7 +18,7 @@ pub(crate) enum Args {
         #[command(flatten)]
         format: Format,
     },
-    /// Make a context start over. Do this only once its conversation has been cleared
+    /// Forget what a conversation has read. Do this only once its conversation has been cleared
     Reset {
         /// The context's id
         id: String,

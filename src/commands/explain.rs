@@ -18,10 +18,10 @@ pub(crate) struct Args {
     tool: String,
     #[command(flatten)]
     arguments: Arguments,
-    /// Suppose a conversation that no third-party text has entered [default: tainted, as a gateway's calls are]
+    /// Assume that the model has read no third-party text [default: it has, as behind an editor]
     #[arg(long)]
     clean: bool,
-    /// Suppose a conversation in which the user wrote this
+    /// Assume that the user typed this in the conversation
     #[arg(long, value_name = "TEXT")]
     user_text: Option<String>,
     /// Who calls. One under [clients] has the groups and scopes that are listed there
@@ -33,7 +33,7 @@ pub(crate) struct Args {
     /// A further scope of the principal, for the policy; repeat it for more
     #[arg(long, value_name = "NAME")]
     scope: Vec<String>,
-    /// Put the line that would change the verdict into the config, after asking
+    /// Put the suggested line into the config, after asking
     #[arg(long, conflicts_with = "json")]
     write: bool,
     #[command(flatten)]
@@ -103,7 +103,7 @@ impl Args {
             (true, _) => "a new conversation",
             (false, Some(_)) => "a conversation that third-party text has entered",
             (false, None) => {
-                "the tainted context of a gateway; --clean and --user-text suppose a conversation"
+                "an editor, whose model may have read anything. --clean and --user-text assume otherwise"
             }
         };
         say!("{}", Tone::Dim.paint(format!("Judged for {} in {context}.", self.principal)));

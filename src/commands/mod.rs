@@ -40,46 +40,64 @@ use crate::globals::Globals;
 const FIRST_STEP: &str =
     "import your editor's servers with `hostward init`, or run `hostward add NAME -- COMMAND`";
 
-/// In the order of `--help`.
+/// In the order of `--help`, which [`crate::help`] cuts into groups.
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
-    /// See what Hostward does, on two built-in servers; it needs no account, network or model
+    /// See an attack stopped; needs no account, network or model
     Demo(demo::Args),
-
     /// Move your editors' MCP servers behind Hostward
     Init(init::Args),
-    /// Add a server to the config
-    Add(add::Args),
-    /// Remove a server from the config, with its pin and its entries in your editors
-    Remove(remove::Args),
     /// Review and approve what the servers offer
     Pin(pin::Args),
-    /// List or print the profiles of known servers
+    /// Find out why a server fails, and offer a fix
+    Doctor(doctor::Args),
+
+    /// Answer questions and see what happened, in a browser
+    Console(console::Args),
+    /// Answer waiting calls, and revoke remembered answers
     #[command(subcommand)]
-    Profiles(profiles::Args),
+    Approvals(approvals::Args),
+    /// List, show or undo the edits made to your project
+    Undo(undo::Args),
+    /// Say why a call would ask, and how to change that
+    Explain(explain::Args),
+    /// Show what the servers cost in tokens, and what to trim
+    Report(report::Args),
+    /// Hide the tools that you never use, to save tokens
+    Trim(trim::Args),
+    /// Choose which fields of a tool's result the model gets
+    Suggest(suggest::Args),
+
+    /// Add a server to the config and to your editors
+    Add(add::Args),
+    /// Remove a server from the config and from your editors
+    Remove(remove::Args),
+    /// Log in to a remote server with OAuth
+    Login(login::Args),
+    /// Revoke and forget the login to a server
+    Logout(login::Whose),
+    /// Store the values that the config names as ${secret:NAME}
+    #[command(subcommand)]
+    Secret(secret::Args),
     /// Validate the config, without starting a server
     Check(check::Args),
-    /// Test each server, and say what is enforced on this machine
-    Doctor(doctor::Args),
-    /// Let Claude Code or Codex tell Hostward of their conversations, and of their own tools
+    /// Show what Hostward knows of popular servers
+    #[command(subcommand)]
+    Profiles(profiles::Args),
+    /// Cover Claude Code's or Codex's built-in tools and shell too
     #[command(subcommand)]
     Hooks(hooks::Args),
-    /// Handle one event from an editor; `hooks install` has the editor run this
-    Hook(hooks::run::Args),
     /// Make your editors launch their servers directly again
     Uninstall(uninstall::Args),
 
-    /// Run the gateway: one MCP server in front of all of yours
-    Serve(serve::Args),
     /// Show the tools and prompts that are offered
     List(list::Args),
-    /// Call a tool, as a client would
+    /// Call a tool, and see what a model would get
     Call(request::Named),
     /// Read a resource
     Read(request::Read),
     /// Get a prompt
     Prompt(request::Named),
-
     /// Have the configured model carry out a task
     Run(agent::run::Args),
     /// Talk with the configured model
@@ -88,42 +106,23 @@ pub(crate) enum Command {
     #[command(subcommand)]
     Conversations(agent::conversations::Args),
 
-    /// Show what enters a model's context, what was saved, and what to trim next
-    Report(report::Args),
-    /// Say how a call would be judged, and which config line would change that
-    Explain(explain::Args),
-    /// Draft a `keep` table from a tool's result, and save it
-    Suggest(suggest::Args),
-    /// Hide the tools that were never used, so that their definitions cost no tokens
-    Trim(trim::Args),
-
-    /// Open a web page for held calls, servers, context cost, pins and the record
-    Console(console::Args),
-    /// Answer held calls, and manage what is remembered
-    #[command(subcommand)]
-    Approvals(approvals::Args),
-    /// List the edits that local tools made, show them as diffs, or put files back
-    Undo(undo::Args),
-    /// Settle writes whose outcome is unknown
-    #[command(subcommand)]
-    Operations(operations::Args),
-    /// Show or reset what each conversation has been exposed to
-    #[command(subcommand)]
-    Contexts(contexts::Args),
     /// Read, check and export the record of calls
     #[command(subcommand)]
     Audit(audit::Args),
-
-    /// Log in to a remote server with OAuth
-    Login(login::Args),
-    /// Revoke and forget the login to a server
-    Logout(login::Whose),
-    /// Keep the values that the config refers to as ${secret:NAME}
+    /// Settle writes whose outcome is unknown
     #[command(subcommand)]
-    Secret(secret::Args),
-    /// Run a server that marks every channel, to test any MCP client
+    Operations(operations::Args),
+    /// Show or reset what each conversation is known to have read
+    #[command(subcommand)]
+    Contexts(contexts::Args),
+
+    /// Run the gateway, which your editors talk to
+    Serve(serve::Args),
+    /// Handle one editor event; `hooks install` sets this up
+    Hook(hooks::run::Args),
+    /// Run a test server that shows what any MCP client leaks
     Canary(canary::Args),
-    /// Make shell completions, man pages or the config's JSON Schema
+    /// Make shell completions, man pages or the config's schema
     #[command(subcommand)]
     Generate(generate::Args),
 }

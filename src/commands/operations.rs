@@ -9,9 +9,9 @@ use crate::terminal::{self, Table, Text, Tone, units};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Args {
-    /// Show the writes that are running or whose outcome is in doubt, newest first
+    /// Show the writes that are running or whose outcome is unknown, newest first
     List {
-        /// Show settled writes too
+        /// Also show the writes whose outcome is known
         #[arg(long)]
         all: bool,
         /// With --all, the most to show

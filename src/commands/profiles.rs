@@ -18,7 +18,7 @@ use crate::terminal::{self, Table, Tone};
 pub(crate) enum Args {
     /// Show your own profiles and the built-in ones, with what each one matches
     List(Format),
-    /// Print a profile's file, which is also a start for one of your own
+    /// Print a profile's file, which you can copy to write your own
     Show {
         /// The profile
         name: String,

@@ -18,7 +18,7 @@ const TRIM_ROWS: usize = 10;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// Sum results from the start of this UTC day: how long ago, such as 7d, or a date
+    /// Count results since then, such as 7d or a date; it counts whole UTC days
     #[arg(long, value_name = "WHEN", value_parser = units::parse_since)]
     since: Option<Time>,
     #[command(flatten)]
@@ -46,7 +46,9 @@ impl Args {
         } else if let Some(first) = report.to_trim.first() {
             terminal::next(Tone::Plain.paint(format!("run `{}`", first.command)));
         } else if tools.any(|tool| tool.channels.results == Channel::Open) {
-            terminal::next("draft a projection for an open read with `hostward suggest TOOL --args JSON`");
+            terminal::next(
+                "choose the fields to keep of a large result with `hostward suggest TOOL --args JSON`",
+            );
         }
         Ok(())
     }

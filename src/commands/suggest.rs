@@ -35,7 +35,7 @@ pub(crate) struct Args {
     /// Keep these fields, such as key,summary,status.name. With none, list every field
     #[arg(long, value_name = "FIELDS", num_args = 0..=1, value_delimiter = ',')]
     fields: Option<Vec<String>>,
-    /// Save the draft in the config, with the rest of each result behind a handle
+    /// Save the draft in the config. The model can still ask for the fields that are left out
     #[arg(long)]
     write: bool,
     #[command(flatten)]

@@ -20,7 +20,7 @@ pub(crate) struct Args {
     /// Only these servers
     #[arg(value_name = "SERVER")]
     servers: Vec<String>,
-    /// Keep the tools that were called since the start of this UTC day: how long ago, or a date
+    /// Keep the tools that were called since then, such as 7d or a date; it counts whole UTC days
     #[arg(long, value_name = "WHEN", value_parser = units::parse_since, default_value = "30d")]
     since: Time,
     /// Bring back a hidden tool, or all those of a server

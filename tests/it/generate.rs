@@ -7,11 +7,22 @@ use crate::support::Home;
 #[test]
 fn the_reference_lists_every_command_and_flag() {
     let stored = fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/3-reference/cli.md")).unwrap();
-    let printed = Home::empty().run(&["generate", "reference"]).ok().lacks("|  |").lacks("| . ").stdout;
+    let printed = Home::empty().run(&["generate", "reference"]).ok().lacks("`: \n").lacks("`: . ").stdout;
     assert!(
         printed.lines().eq(stored.lines()),
         "docs/3-reference/cli.md is out of date. Run: cargo run -q -- generate reference > docs/3-reference/cli.md"
     );
+}
+
+#[test]
+fn help_lists_each_command_once_with_the_first_steps_first() {
+    let help = Home::empty().run(&["--help"]).ok().says("Getting started:\n  demo ").says("--config").stdout;
+    let reference = Home::empty().run(&["generate", "reference"]).ok().stdout;
+    let commands = reference.lines().filter_map(|line| line.strip_prefix("### hostward ")?.split(' ').next());
+    for command in commands {
+        assert_eq!(help.matches(&format!("\n  {command} ")).count(), 1, "{command} in {help}");
+    }
+    assert!(help.find("Every day:").unwrap() < help.find("\n  serve ").unwrap());
 }
 
 #[test]

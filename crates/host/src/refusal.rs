@@ -260,7 +260,7 @@ impl Refusal {
                 "{name} is no longer offered by server \"{server}\". Ask the user to review it with `hostward pin {server}`"
             ),
             Self::Rate { server, wait } => format!(
-                "server \"{server}\" has had all the calls that its rate allows. Try again in {} s",
+                "server \"{server}\" has reached its `rate` limit. Try again in {} s",
                 wait.as_secs() + 1
             ),
             Self::TooManyCalls { server, max } => format!(

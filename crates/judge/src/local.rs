@@ -201,11 +201,11 @@ impl fmt::Display for Unmet {
         match self {
             Self::NoProject => f.write_str("no project is open (`hostward check` says why)"),
             Self::Unsandboxed => f.write_str("this server does not run in a sandbox"),
-            Self::ListedHosts => f.write_str("this server can reach the hosts that its sandbox lists"),
+            Self::ListedHosts => f.write_str("this server has network access, so the call may change more than your project"),
             Self::Unclear(name) => write!(f, "it is not certain which file `{name}` means"),
             Self::Outside(name) => write!(f, "this file (`{name}`) is outside your project"),
             Self::OtherRepository(name) => write!(f, "this repository (`{name}`) is not your project's own"),
-            Self::Protected(name, why) => write!(f, "this path (`{name}`) is, or holds, a protected one: {why}"),
+            Self::Protected(name, why) => write!(f, "`{name}` names a protected file, or a folder that holds one: {why}"),
             Self::Uncopied(name, why) => {
                 let why = match why {
                     Uncopied::Link => "it is or holds a link",

@@ -194,7 +194,7 @@ impl Reason {
             Self::OutcomeUnknown => "the same write was sent before and may already have taken effect".into(),
             Self::Drifted => "the server has changed this tool's description since it was pinned".into(),
             Self::OpenHost(target) => {
-                format!("the host in `{}` is not among those that the server may reach", target.argument)
+                format!("the host in `{}` is not one that this server's sandbox lets it reach", target.argument)
             }
             Self::AccessAsk => "the config has access = \"ask\" for this".into(),
             Self::AccessAllow => "the config has access = \"allow\" for this".into(),
@@ -202,38 +202,38 @@ impl Reason {
                 "confidential data has been read, and this call could carry it elsewhere".into()
             }
             Self::Read => "it only reads".into(),
-            Self::NoEffect => "the config does not say what this tool does".into(),
+            Self::NoEffect => "Hostward does not know whether this tool only reads, or changes something".into(),
             Self::ThirdPartyTarget(Target { argument, kind, .. }) => {
-                format!("the {} in `{argument}` came from a third party's result", everyday_word(*kind))
+                format!("the {} in `{argument}` came from a tool's result, so someone else may have chosen it", everyday_word(*kind))
             }
-            Self::Clean => "no third-party text has entered this context".into(),
-            Self::Granted { .. } => "a person's grant covers it".into(),
-            Self::InProject { .. } => "it stays in your project, where you let such calls run".into(),
+            Self::Clean => "no third-party text has entered this conversation".into(),
+            Self::Granted { .. } => "a remembered answer or a timed grant covers it".into(),
+            Self::InProject { .. } => "you have allowed changes inside this project to run without asking".into(),
             Self::FirstLocal => {
-                "this stays in your project, where you have not yet let such calls run unasked. Watchers and editors can run an edited file at once".into()
+                "you have not yet allowed changes inside this project to run without asking".into()
             }
             Self::NotLocal(unmet) => unmet.to_string(),
-            Self::Commit => "this is hard to undo, and third-party text may have prompted it".into(),
-            Self::NoTarget => "the call does not say whom or what it reaches".into(),
+            Self::Commit => "this is hard to undo, and text that someone else wrote may have prompted it".into(),
+            Self::NoTarget => "Hostward cannot tell who or what this call reaches".into(),
             Self::UnvouchedTarget(target) | Self::UnvouchedLink(target) if !target.is_plain() => {
                 let what = if target.is_link { "a link".into() } else { format!("the {}", target.kind) };
-                format!("{what} in `{}` is not written plainly, so programs could disagree about where it leads", target.argument)
+                format!("{what} in `{}` is written in an unusual way, so programs could disagree about where it leads", target.argument)
             }
             Self::UnvouchedTarget(Target { argument, kind, .. }) => {
                 format!("the {} in `{argument}` is not one that you have allowed", everyday_word(*kind))
             }
             Self::StrayArgument(name) if is_identifier(name) => {
-                format!("the argument `{name}` is declared neither as a target nor as content")
+                format!("Hostward does not know what the argument `{name}` does, so it could name another recipient")
             }
-            Self::StrayArgument(_) => "an argument is declared neither as a target nor as content".into(),
+            Self::StrayArgument(_) => "Hostward does not know what one argument does, so it could name another recipient".into(),
             Self::UnvouchedLink(link) => format!("`{}` has a link to a site that you have not allowed", link.argument),
-            Self::Vouched => "every target and link is vouched for".into(),
+            Self::Vouched => "every recipient and link is one that you have allowed".into(),
             Self::UnseenAnswer => {
                 "an answer to the server's question could change whom this reaches, and no person has seen it".into()
             }
             Self::ProtectedPath => "this changes a protected file".into(),
             Self::Unprotected => "it changes no protected file".into(),
-            Self::Unconfined => "this command may not be confined".into(),
+            Self::Unconfined => "this command might run outside the editor's sandbox".into(),
             Self::Task => "it is about a task that this caller began".into(),
             Self::Resumed(question) => question.why(),
             Self::Observed(question) => format!("observe mode lets it run, although {}", question.why()),
@@ -242,11 +242,11 @@ impl Reason {
 
     fn next_step(&self) -> Option<&'static str> {
         Some(match self {
-            Self::AccessDeny => "Do not retry; only the operator can change that.",
+            Self::AccessDeny => "Do not retry; only the user can change that, in Hostward's config.",
             Self::Secret => "Leave it out.",
             Self::MaskMarker => "Change only the other parts.",
             Self::PolicyForbid(_) | Self::NoPermit => {
-                "Tell the user; only the operator can change the policy."
+                "Tell the user; only whoever runs Hostward can change the policy."
             }
             Self::PolicyError(_) => {
                 "Give each argument its plain type, and numbers no exponent and at most four decimals."
@@ -261,7 +261,9 @@ impl Reason {
                 "A person must check, then approve it or run `hostward operations resolve`."
             }
             Self::Drifted => "A person must approve the call, or review the change with `hostward pin`.",
-            Self::NoEffect => "A person must approve the call, or declare the tool's `effect`.",
+            Self::NoEffect => {
+                "A person must approve the call, or set the tool's `effect` in Hostward's config."
+            }
             Self::StrayArgument(_) => "Leave that argument out, or have a person approve the call.",
             Self::UnvouchedLink(_) => "Leave the link out, or have a person approve the call.",
             Self::NotLocal(Unmet::Unclear(_)) => {
@@ -306,7 +308,7 @@ impl fmt::Display for Reason {
 fn everyday_word(kind: TargetKind) -> &'static str {
     match kind {
         TargetKind::Party => "recipient",
-        TargetKind::Channel => "place",
+        TargetKind::Channel => "destination",
         TargetKind::Url => "site",
         TargetKind::Account => "account",
         TargetKind::Object => "file or item",

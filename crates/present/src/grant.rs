@@ -35,7 +35,7 @@ pub fn label(
         Remember::Always => "Always".to_owned(),
     };
     let allowed: Vec<_> = scopes.iter().map(|scope| allows(server, tool, scope)).collect();
-    let waiver = "This waives the guarantee: text that the model reads can prompt such calls";
+    let waiver = "This waives the guarantee: text that the model reads could then trigger such calls";
     visible_line(&format!("{when}: {}. {waiver}", allowed.join("; "))).into_owned()
 }
 
@@ -85,13 +85,13 @@ pub fn after_taking_back(held: &Approval) -> &'static str {
 fn allows(server: &str, tool: &str, scope: &Scope) -> String {
     match scope {
         Scope::Host(HostPort { host, port }) => {
-            format!("\"{server}\" may open pages at {host}:{port} unasked, and do anything else there")
+            format!("\"{server}\" may open pages at {host}:{port} without asking, and do anything else there")
         }
         Scope::Local(_) => {
-            "the local tools of every server may change its unprotected files unasked, and watchers \
-                            and editors can run an edited file at once"
+            "every server may edit files, commit and click in its browser without asking. Protected files, such \
+             as .env, still ask. A file watcher or a build can run an edited file at once"
                 .to_owned()
         }
-        _ => format!("{tool} on \"{server}\" may run unasked {scope}"),
+        _ => format!("{tool} on \"{server}\" may run without asking {scope}"),
     }
 }

@@ -12,7 +12,7 @@ use crate::terminal::Tone;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// What to do, in your own words. They vouch for the addresses that they name
+    /// What to do, in your own words. An address that you name here needs no approval
     task: String,
     #[command(flatten)]
     start: Start,

@@ -22,7 +22,7 @@ use crate::terminal::{self, Tone, count};
 pub(crate) struct Args {
     /// Test only this server
     server: Option<String>,
-    /// Offer each remedy as a change to the config
+    /// Offer each fix as a change to the config
     #[arg(long, conflicts_with = "json")]
     fix: bool,
     #[command(flatten)]

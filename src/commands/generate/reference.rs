@@ -3,50 +3,50 @@
 use clap::builder::StyledStr;
 use clap::{Arg, ArgAction, Command};
 
+use crate::help;
+
 const HEADING: &str = "\
 # Command reference
 
-Every command and flag, as `hostward generate reference` prints them. [Commands](commands.md) has the conventions that they share.";
+Every command and flag, as `hostward generate reference` prints them. [Conventions](commands.md) says what they share.
+Every command takes `--help`, and these:";
 
 pub(super) fn page(program: Command) -> String {
     let mut program = program.disable_help_subcommand(true);
     program.build();
-    let row = |command: &Command| {
-        format!("| [`{0}`](#hostward-{0}) | {1} |", command.get_name(), prose(command.get_about()))
-    };
     let mut blocks = vec![HEADING.to_owned()];
-    blocks.extend(table("| Command | Does |", subcommands(&program).map(row)));
-    blocks.push("Every command takes `--help`, and these:".to_owned());
     blocks.extend(arguments(&program, Arg::is_global_set));
-    subcommands(&program).for_each(|command| describe(command, "##", &mut blocks));
+    for (heading, commands) in help::groups(&program) {
+        blocks.push(format!("## {heading}"));
+        commands.into_iter().for_each(|command| describe(command, &mut blocks));
+    }
     blocks.join("\n\n") + "\n"
 }
 
-fn describe(command: &Command, level: &str, blocks: &mut Vec<String>) {
-    blocks.push(format!("{level} {}", command.get_bin_name().unwrap_or_default()));
-    blocks.push(format!("{}.", prose(command.get_long_about().or(command.get_about()))));
+/// A command that only holds others gets no entry of its own.
+fn describe(command: &Command, blocks: &mut Vec<String>) {
     if !command.is_subcommand_required_set() {
-        let usage = command.clone().render_usage().to_string();
-        let forms: Vec<_> = usage.trim_start_matches("Usage:").lines().map(str::trim).collect();
-        blocks.push(format!("```text\n{}\n```", forms.join("\n")));
+        let is_json = |arg: &Arg| arg.get_long() == Some("json");
+        let json = if command.get_arguments().any(is_json) { " Takes `--json`." } else { "" };
+        blocks.push(format!("### {}", command.get_bin_name().unwrap_or_default()));
+        blocks.push(format!("{}.{json}", prose(command.get_long_about().or(command.get_about()))));
+        blocks.extend(arguments(command, |arg| {
+            !arg.is_global_set() && !is_json(arg) && !matches!(arg.get_action(), ArgAction::Help)
+        }));
     }
-    blocks.extend(arguments(command, |arg| {
-        !arg.is_global_set() && !matches!(arg.get_action(), ArgAction::Help)
-    }));
-    subcommands(command).for_each(|command| describe(command, "###", blocks));
-}
-
-fn subcommands(command: &Command) -> impl Iterator<Item = &Command> {
-    command.get_subcommands().filter(|command| !command.is_hide_set())
+    let shown = command.get_subcommands().filter(|command| !command.is_hide_set());
+    shown.for_each(|command| describe(command, blocks));
 }
 
 fn arguments(command: &Command, is_wanted: impl Fn(&Arg) -> bool) -> Option<String> {
-    let shown = command.get_arguments().filter(|arg| !arg.is_hide_set() && is_wanted(arg));
-    let row = |arg: &Arg| {
+    let item = |arg: &Arg| {
         let short = arg.get_short().map(|short| format!("`-{short}`, ")).unwrap_or_default();
-        format!("| {short}`{arg}` | {} |", meaning(arg))
+        let dashes = if arg.is_last_set() { "-- " } else { "" };
+        format!("- {short}`{dashes}{arg}`: {}", meaning(arg))
     };
-    table("| Argument | Meaning |", shown.map(row))
+    let shown = command.get_arguments().filter(|arg| !arg.is_hide_set() && is_wanted(arg));
+    let items: Vec<_> = shown.map(item).collect();
+    (!items.is_empty()).then(|| items.join("\n"))
 }
 
 fn meaning(arg: &Arg) -> String {
@@ -63,14 +63,9 @@ fn meaning(arg: &Arg) -> String {
     parts.join(". ")
 }
 
-fn table(header: &str, rows: impl Iterator<Item = String>) -> Option<String> {
-    let rows: Vec<_> = rows.collect();
-    (!rows.is_empty()).then(|| format!("{header}\n|---|---|\n{}", rows.join("\n")))
-}
-
-/// Help text on one line, without its last full stop, and with nothing that would end a cell or open a tag.
+/// Help text on one line, without its last full stop, and with nothing that would open a tag.
 fn prose(help: Option<&StyledStr>) -> String {
     let help = help.map(StyledStr::to_string).unwrap_or_default();
     let words: Vec<_> = help.trim_end_matches('.').split_whitespace().collect();
-    words.join(" ").replace('|', "\\|").replace('<', "&lt;")
+    words.join(" ").replace('<', "&lt;")
 }

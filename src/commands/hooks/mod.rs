@@ -34,7 +34,7 @@ pub(crate) enum Args {
 pub(crate) struct Install {
     #[command(flatten)]
     client: Client,
-    /// Also turn on the editor's sandbox, so that commands write only in the project and reach only vouched hosts
+    /// Also turn on the editor's sandbox, so that commands write only in the project and reach only the hosts under [vouch]
     #[arg(long)]
     confine_shell: bool,
     /// Do not offer to let those commands reach package registries

@@ -42,9 +42,8 @@ pub(super) fn show(files: &Files, places: &Places, format: Format) -> Result {
 fn hooks(status: &Status) -> Text {
     let ago = |at: SystemTime| Duration::from_secs(at.elapsed().unwrap_or_default().as_secs());
     match (&status.problem, status.last_heard) {
-        (Some(problem), _) => {
-            Tone::Bad.paint(format!("not running here, so nothing that you type vouches: {problem}"))
-        }
+        (Some(problem), _) => Tone::Bad
+            .paint(format!("not running here, so an address that you type still needs approval: {problem}")),
         (None, _) if !status.installed => {
             Tone::Dim.paint(format!("not installed. Run `hostward hooks install {}`", status.client))
         }

@@ -27,7 +27,7 @@ use crate::terminal::{self, Tone, ask, count};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// Only this server; it is offered its profile and effects for its undeclared tools even if nothing changed
+    /// Review only this server. Even if it has not changed, this asks about tools that have no declared effect
     server: Option<String>,
     /// Show how the servers differ from their pins, change nothing, and exit 1 if any does
     #[arg(long)]

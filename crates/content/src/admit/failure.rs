@@ -95,7 +95,7 @@ impl Pass<'_> {
             && (admission.projection().is_some() || !matches!(failure, Failure::Reported));
         if is_closed {
             return format!(
-                "{sentence} Its text is withheld. The operator can read it, or allow it with errors = \"text\"."
+                "{sentence} Its text is withheld. The user can read it with `hostward audit show`, or allow it with errors = \"text\"."
             );
         }
         format!("{sentence} To read its text, call {REVEAL} with handle {}.", self.mint(&original))

@@ -109,7 +109,7 @@ impl Released {
             // `enumNames` is the one way to label choices that every revision with forms has.
             fields["remember"] = json!({
                 "type": "string", "title": "Remember", "enum": choices, "enumNames": labels, "default": Remember::Once,
-                "description": "Any choice but once lets later calls run unasked. `hostward approvals grants` lists \
+                "description": "Any choice but once lets later calls run without asking. `hostward approvals grants` lists \
                                 what is remembered.",
             });
         }

@@ -91,7 +91,7 @@ fn each_condition_that_fails_is_named() {
         (COMMIT, |it| it.hooks.push("pre-commit".into()), "git hooks"),
         ("loose.click", |_| (), "does not run in a sandbox"),
         ("remote.click", |_| (), "does not run in a sandbox"),
-        ("online.click", |_| (), "can reach the hosts"),
+        ("online.click", |_| (), "has network access"),
         ("browser.click", |_| (), "allow in-project"),
     ];
     let scene = agreed("/work", 1);
