@@ -6,7 +6,7 @@ use std::time::Duration;
 use hostward_content::{Admitted, Handle};
 use hostward_judge::{Context, Fact};
 use hostward_load::offload;
-use hostward_store::{ContextKey, Grant, Learned, Result, Store, Time};
+use hostward_store::{ContextKey, Grant, Learned, Prior, Result, Store, Time, Write};
 
 use crate::{Caller, Host, Snapshot};
 
@@ -66,6 +66,21 @@ impl StoredContext {
     pub(crate) async fn load(&mut self, new: bool) -> Result<Vec<Fact>> {
         let now = self.store.now();
         let stored = self.store.open_context(&self.key, new).await?;
+        Ok(self.adopt(stored, now))
+    }
+
+    /// What the journal says of a write. If the context is not loaded yet, it comes in the same round trip.
+    pub(crate) async fn prior(&mut self, write: &Write) -> Result<Prior> {
+        if self.loaded.is_some() {
+            return self.store.prior(write).await;
+        }
+        let now = self.store.now();
+        let (prior, stored) = self.store.prior_in_context(write).await?;
+        self.adopt(stored, now);
+        Ok(prior)
+    }
+
+    fn adopt(&mut self, stored: hostward_store::Context, now: Time) -> Vec<Fact> {
         // A fact that cannot be read might have been a reason to ask.
         let facts = stored.facts.iter().map(|fact| serde_json::from_str(fact).unwrap_or(Fact::Tainted));
         let marks =
@@ -73,7 +88,7 @@ impl StoredContext {
         let facts: Vec<Fact> = facts.chain(marks).collect();
         facts.iter().for_each(|fact| Arc::make_mut(&mut self.state).learn(fact.clone()));
         (self.grants, self.loaded) = (stored.grants, Some(now));
-        Ok(facts)
+        facts
     }
 
     /// Stores what `content` from `server` does to the context.

@@ -3,7 +3,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::ids::short_id;
-use crate::sql::{ToParam, Tx};
+use crate::sql::{Access, Later, Lock, ToParam, Tx};
 use crate::words::words;
 use crate::{ContextKey, Digest, Error, Reader, Remember, Result, Store, Time, operations};
 
@@ -169,17 +169,17 @@ impl Reader {
     /// One approval, in any state.
     pub async fn approval(&self, id: &str) -> Result<Approval> {
         let id = id.to_owned();
-        self.read(move |tx| find(tx, &id)).await
+        self.read_at_once(move |tx| ask(tx, &id)).await
     }
 
     /// The approvals that wait for a person, oldest first.
     pub async fn pending_approvals(&self) -> Result<Vec<Approval>> {
-        self.read(pending).await
+        self.read_at_once(pending).await
     }
 
     /// The denials that still refuse repeats of their calls, oldest first.
     pub async fn denials(&self) -> Result<Vec<Approval>> {
-        self.read(|tx| select(tx, "state = 'denied' AND expires > ?1", &[&{ tx.now }])).await
+        self.read_at_once(|tx| select(tx, "state = 'denied' AND expires > ?1", &[&{ tx.now }])).await
     }
 }
 
@@ -187,7 +187,7 @@ impl Store {
     /// Holds a call. If the same binding is already pending or approved, that approval is returned instead.
     pub async fn hold(&self, hold: Hold) -> Result<Approval> {
         self.write(move |tx| {
-            if let Some(open) = open_for(tx, hold.binding)? {
+            if let Some(open) = open_for(tx, hold.binding)?.get(tx)? {
                 return Ok(open);
             }
             let (now, limit, key) = (tx.now, tx.options.max_held_approvals, &hold.context);
@@ -199,14 +199,15 @@ impl Store {
             let id = short_id();
             let sealed = tx.seal(WHAT, &[id.as_bytes(), &hold.binding.0], &hold.question)?;
             let Question { server, tool, basis, .. } = &hold.question;
-            let write = hold.write.map(|it| operations::same_write(tx, &key.principal, server, tool, it));
-            tx.execute(
+            let write = hold.write.map(|it| operations::same_write(tx.keys, &key.principal, server, tool, it));
+            tx.send(
                 "INSERT INTO approvals (id, principal, context, binding, state, created, expires, sealed, same_write, doubt)
                  VALUES (?1, ?2, ?3, ?4, 'pending', ?5, ?6, ?7, ?8, ?9)",
                 &[&id, &key.principal, &key.id, &hold.binding, &now, &(now + hold.ttl), &sealed, &write, &basis.doubt.as_deref()],
             )?;
             if basis.doubt.is_some() {
-                withdraw_settled(tx)?;
+                lock_write(tx, write)?;
+                withdraw_settled(tx, None)?;
             }
             find(tx, &id)
         })
@@ -215,12 +216,11 @@ impl Store {
 
     /// The pending or approved approval for a binding, else its latest denial, while unexpired.
     pub async fn approval_for(&self, binding: Digest) -> Result<Option<Approval>> {
-        self.read(move |tx| match open_for(tx, binding)? {
-            Some(open) => Ok(Some(open)),
-            None => {
-                let denied = "binding = ?1 AND state = 'denied' AND expires > ?2";
-                Ok(select(tx, denied, &[&binding, &{ tx.now }])?.pop())
-            }
+        self.read_at_once(move |tx| {
+            let denied = "binding = ?1 AND state = 'denied' AND expires > ?2";
+            let (open, denied) =
+                (open_for(tx, binding)?, select(tx, denied, &[&binding, &{ tx.now }])?.last());
+            Ok(Later::new(|tx| Ok(open.get(tx)?.or(denied.get(tx)?))))
         })
         .await
     }
@@ -240,17 +240,21 @@ impl Store {
                 let state = if expires <= tx.now { ApprovalState::Expired } else { state };
                 return Err(Error::Settled { what: WHAT, id, state: state.as_str() });
             }
-            // A terminal asks again in spite of a denial, so the same call can have several.
-            let denials = "UPDATE approvals SET state = 'withdrawn' WHERE binding = ?1 AND state = 'denied'";
-            tx.execute(denials, &[&binding])?;
-            if open_for(tx, binding)?.is_none_or(|open| open.id == id) {
-                tx.execute(
-                    "UPDATE approvals SET state = 'pending', answered = NULL, answered_by = NULL, answered_via = NULL
-                     WHERE id = ?1",
-                    &[&id],
-                )?;
-                withdraw_settled(tx)?;
+            if open_for(tx, binding)?.get(tx)?.is_none_or(|open| open.id == id) {
+                let write = tx.value("SELECT same_write FROM approvals WHERE id = ?1", &[&id])?;
+                lock_write(tx, write.flatten())?;
+                let sql = "UPDATE approvals SET state = 'pending', answered = NULL, answered_by = NULL,
+                           answered_via = NULL WHERE id = ?1 AND state = ?2";
+                if tx.execute(sql, &[&id, &state])? == 0 {
+                    return Err(settled(find(tx, &id)?));
+                }
+                withdraw_settled(tx, None)?;
             }
+            // A terminal asks again in spite of a denial, so the same call can have several.
+            tx.send(
+                "UPDATE approvals SET state = 'withdrawn' WHERE binding = ?1 AND state = 'denied'",
+                &[&binding],
+            )?;
             find(tx, &id)
         })
         .await
@@ -266,55 +270,80 @@ impl Store {
     /// in [`Store::begin`] instead.
     #[must_use = "the call may be sent only if this is true"]
     pub async fn spend(&self, consent: Consent) -> Result<bool> {
-        self.write(move |tx| Ok(given_at(tx, &consent)?.is_some() && spend(tx, &consent)?)).await
+        self.write_at_once(Access::Durable, Vec::new(), move |tx| spend(tx, &consent)).await
     }
 }
 
-pub(crate) fn pending(tx: &mut Tx<'_>) -> Result<Vec<Approval>> {
+pub(crate) fn pending(tx: &mut Tx<'_>) -> Result<Later<Vec<Approval>>> {
     select(tx, "state = 'pending' AND expires > ?1", &[&{ tx.now }])
 }
 
 pub(crate) fn answer(tx: &mut Tx<'_>, id: &str, approve: bool, by: &str, via: &str) -> Result<Approval> {
-    let Approval { id, state, .. } = find(tx, id)?;
-    if state != ApprovalState::Pending {
-        return Err(Error::Settled { what: WHAT, id, state: state.as_str() });
+    let held = find(tx, id)?;
+    if held.state != ApprovalState::Pending {
+        return Err(settled(held));
     }
     let state = if approve { ApprovalState::Approved } else { ApprovalState::Denied };
-    tx.execute(
-        "UPDATE approvals SET state = ?2, answered = ?3, answered_by = ?4, answered_via = ?5 WHERE id = ?1",
-        &[&id, &state, &{ tx.now }, &by, &via],
+    let answered = tx.change(
+        "UPDATE approvals SET state = ?2, answered = ?3, answered_by = ?4, answered_via = ?5
+         WHERE id = ?1 AND state = 'pending'",
+        &[&held.id, &state, &{ tx.now }, &by, &via],
     )?;
-    find(tx, &id)
+    let now = find(tx, &held.id)?;
+    if answered.get(tx)? == 1 { Ok(now) } else { Err(settled(now)) }
 }
 
-/// Withdraws what is still open about a write that now runs in this context. An answer would run it again.
-pub(crate) fn withdraw_running(tx: &mut Tx<'_>, same_write: Digest, context: &str) -> Result<()> {
-    let sql = "UPDATE approvals SET state = 'withdrawn'
-               WHERE same_write = ?1 AND context = ?2 AND state IN ('pending', 'approved')";
-    tx.execute(sql, &[&same_write, &context]).map(drop)
+fn settled(approval: Approval) -> Error {
+    Error::Settled { what: WHAT, id: approval.id, state: approval.state.as_str() }
 }
 
-/// Withdraws the questions that say that a write may have run, where it is now known whether it did.
-pub(crate) fn withdraw_settled(tx: &mut Tx<'_>) -> Result<()> {
+/// Keeps a write from being settled while a question about it is opened. Each could otherwise miss the other.
+fn lock_write(tx: &mut Tx<'_>, same_write: Option<Digest>) -> Result<()> {
+    tx.lock(same_write.map(Lock::write).as_slice())
+}
+
+/// If `operation` is in the journal, withdraws what is still open about its write in this context. An answer would
+/// run it again.
+pub(crate) fn withdraw_running(
+    tx: &mut Tx<'_>,
+    operation: &str,
+    same_write: Digest,
+    context: &str,
+) -> Result<()> {
+    let sql = "UPDATE approvals SET state = 'withdrawn' WHERE same_write = ?1 AND context = ?2
+               AND state IN ('pending', 'approved') AND EXISTS (SELECT 1 FROM operations WHERE id = ?3)";
+    tx.send(sql, &[&same_write, &context, &operation])
+}
+
+/// Withdraws the questions that say that a write may have run, where it is now known whether it did: those about
+/// one write, or all.
+pub(crate) fn withdraw_settled(tx: &mut Tx<'_>, same_write: Option<Digest>) -> Result<()> {
     let sql = format!(
         "UPDATE approvals SET state = 'withdrawn' WHERE doubt IS NOT NULL AND state IN ('pending', 'approved')
          AND NOT EXISTS (SELECT 1 FROM operations WHERE operations.id = approvals.doubt AND operations.{})",
         operations::UNSETTLED
     );
-    tx.execute(&sql, &[]).map(drop)
+    match same_write {
+        Some(same_write) => tx.send(&format!("{sql} AND same_write = ?1"), &[&same_write]),
+        None => tx.send(&sql, &[]),
+    }
 }
 
-/// When the claimed approval was given, if it can be used now.
-pub(crate) fn given_at(tx: &mut Tx<'_>, consent: &Consent) -> Result<Option<Time>> {
-    tx.value(
-        "SELECT answered FROM approvals WHERE id = ?1 AND binding = ?2 AND state = 'approved' AND expires > ?3",
-        &[&consent.id, &consent.binding, &{ tx.now }],
-    )
+/// When the claimed approval was given, if it can be used. It then stays as it is until the transaction ends.
+pub(crate) fn reserve(tx: &mut Tx<'_>, consent: &Consent) -> Result<Later<Option<Time>>> {
+    let sql = "UPDATE approvals SET state = state WHERE id = ?1 AND binding = ?2 AND state = 'approved'
+               RETURNING answered, expires";
+    let given = tx.ask(sql, &[&consent.id, &consent.binding], |tx, row| {
+        let (answered, expires): (Time, Time) = (row.take()?, row.take()?);
+        Ok((expires > tx.now).then_some(answered))
+    })?;
+    Ok(given.last().map(Option::flatten))
 }
 
-/// Follows [`given_at`] in the same transaction.
-pub(crate) fn spend(tx: &mut Tx<'_>, consent: &Consent) -> Result<bool> {
-    Ok(tx.execute("UPDATE approvals SET state = 'spent' WHERE id = ?1", &[&consent.id])? == 1)
+pub(crate) fn spend(tx: &mut Tx<'_>, consent: &Consent) -> Result<Later<bool>> {
+    let sql = "UPDATE approvals SET state = 'spent'
+               WHERE id = ?1 AND binding = ?2 AND state = 'approved' AND expires > ?3";
+    Ok(tx.change(sql, &[&consent.id, &consent.binding, &{ tx.now }])?.map(|rows| rows == 1))
 }
 
 pub(crate) fn withdraw(tx: &mut Tx<'_>, id: &str) -> Result<bool> {
@@ -322,22 +351,31 @@ pub(crate) fn withdraw(tx: &mut Tx<'_>, id: &str) -> Result<bool> {
     Ok(tx.execute(sql, &[&id])? == 1)
 }
 
-fn open_for(tx: &mut Tx<'_>, binding: Digest) -> Result<Option<Approval>> {
+fn open_for(tx: &mut Tx<'_>, binding: Digest) -> Result<Later<Option<Approval>>> {
     let open = "binding = ?1 AND state IN ('pending', 'approved') AND expires > ?2";
-    Ok(select(tx, open, &[&binding, &{ tx.now }])?.pop())
+    Ok(select(tx, open, &[&binding, &{ tx.now }])?.last())
 }
 
 pub(crate) fn find(tx: &mut Tx<'_>, prefix: &str) -> Result<Approval> {
-    let id = tx.complete_id("approvals", WHAT, prefix)?;
-    select(tx, "id = ?1", &[&id])?.pop().ok_or(Error::NotFound { what: WHAT, id })
+    ask(tx, prefix)?.get(tx)
 }
 
-fn select(tx: &mut Tx<'_>, condition: &str, params: &[&dyn ToParam]) -> Result<Vec<Approval>> {
+fn ask(tx: &mut Tx<'_>, prefix: &str) -> Result<Later<Approval>> {
+    let id = tx.ask_id("approvals", WHAT, prefix)?;
+    let first = "id = (SELECT MIN(id) FROM approvals WHERE id >= ?1)";
+    let found = select(tx, first, &[&prefix.trim().to_ascii_lowercase()])?.last();
+    Ok(Later::new(|tx| {
+        let id = id.get(tx)?;
+        found.get(tx)?.filter(|found| found.id == id).ok_or(Error::NotFound { what: WHAT, id })
+    }))
+}
+
+fn select(tx: &mut Tx<'_>, condition: &str, params: &[&dyn ToParam]) -> Result<Later<Vec<Approval>>> {
     let sql = format!(
         "SELECT id, principal, context, binding, state, created, expires, sealed, answered, answered_by, answered_via
          FROM approvals WHERE {condition} ORDER BY created, id"
     );
-    tx.rows(&sql, params, |tx, row| {
+    tx.ask(&sql, params, |tx, row| {
         let id: String = row.take()?;
         let context = ContextKey { principal: row.take()?, id: row.take()? };
         let binding: Digest = row.take()?;

@@ -1,7 +1,7 @@
 //! The agent's saved conversations. Each shares its key with its context.
 
 use crate::sql::{ToParam, Tx};
-use crate::{ContextKey, Reader, Result, Store, Time};
+use crate::{ContextKey, Reader, Result, Store, Time, contexts};
 
 const WHAT: &str = "conversation";
 
@@ -36,8 +36,9 @@ impl Store {
     pub async fn save_conversation(&self, key: &ContextKey, text: String) -> Result<()> {
         let key = key.clone();
         self.write(move |tx| {
+            tx.lock(&contexts::locks(&key))?;
             let sealed = tx.seal(WHAT, &place(&key), &text)?;
-            tx.execute(
+            tx.send(
                 "INSERT INTO conversations VALUES (?1, ?2, ?3, ?4)
                  ON CONFLICT (principal, context) DO UPDATE SET saved = ?3, sealed = ?4",
                 &[&key.principal, &key.id, &{ tx.now }, &sealed],
@@ -51,6 +52,7 @@ impl Store {
     pub async fn delete_conversation(&self, key: &ContextKey) -> Result<bool> {
         let key = key.clone();
         self.write(move |tx| {
+            tx.lock(&contexts::locks(&key))?;
             let sql = "DELETE FROM conversations WHERE principal = ?1 AND context = ?2";
             let found = tx.execute(sql, &[&key.principal, &key.id])? == 1;
             if found {
@@ -62,14 +64,9 @@ impl Store {
     }
 }
 
-pub(crate) fn is_saved(tx: &mut Tx<'_>, key: &ContextKey) -> Result<bool> {
-    let sql = "SELECT COUNT(*) FROM conversations WHERE principal = ?1 AND context = ?2";
-    Ok(tx.count(sql, &[&key.principal, &key.id])? > 0)
-}
-
 fn expire_context(tx: &mut Tx<'_>, key: &ContextKey, at: Time) -> Result<()> {
     let sql = "UPDATE contexts SET expires = ?3 WHERE principal = ?1 AND context = ?2";
-    tx.execute(sql, &[&key.principal, &key.id, &at]).map(drop)
+    tx.send(sql, &[&key.principal, &key.id, &at])
 }
 
 fn place(key: &ContextKey) -> [&[u8]; 2] {

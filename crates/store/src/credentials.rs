@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use crate::ids::short_id;
 use crate::queue::Held;
-use crate::sql::Tx;
+use crate::sql::{Later, Lock, Tx};
 use crate::store::POLL;
 use crate::{Reader, Result, Store, Time};
 
@@ -56,10 +56,10 @@ impl Store {
     /// The credentials under `key`, as they were put.
     pub async fn credentials(&self, key: &CredentialKey) -> Result<Option<SecretString>> {
         let key = key.clone();
-        self.read(move |tx| {
-            let sql = format!("SELECT sealed FROM credentials WHERE {KEY}");
-            let sealed = tx.value(&sql, &[&key.principal, &key.server, &key.terms])?;
-            tx.unseal_secret(WHAT, &key.place(), sealed)
+        self.read_at_once(move |tx| {
+            let (key, sql) = (key.clone(), format!("SELECT sealed FROM credentials WHERE {KEY}"));
+            let sealed = tx.ask_value(&sql, &[&key.principal, &key.server, &key.terms])?;
+            Ok(Later::new(move |tx| sealed.get(tx).and_then(|it| tx.unseal_secret(WHAT, &key.place(), it))))
         })
         .await
     }
@@ -99,7 +99,7 @@ impl CredentialLease {
     pub async fn put(self, value: &SecretString) -> Result<bool> {
         let (key, holder, value) = (self.key.clone(), self.holder.clone(), value.clone());
         let stored = self.store.write(move |tx| {
-            let held = extend(tx, &key, &holder, tx.now)?;
+            let held = extend(tx, &key, &holder, tx.now)?.get(tx)?;
             if held {
                 put(tx, &key, &value)?;
             }
@@ -113,7 +113,9 @@ impl Drop for CredentialLease {
     fn drop(&mut self) {
         self.store.shared().queue.release_lease(&self.holder);
         let (key, holder) = (self.key.clone(), self.holder.clone());
-        self.store.write_later(move |tx| extend(tx, &key, &holder, Time::from_micros(0)).map(drop));
+        self.store.write_later(vec![Lock::General], move |tx| {
+            extend(tx, &key, &holder, Time::from_micros(0)).map(drop)
+        });
     }
 }
 
@@ -127,17 +129,16 @@ fn put(tx: &mut Tx<'_>, key: &CredentialKey, value: &SecretString) -> Result<()>
 
 fn acquire(tx: &mut Tx<'_>, key: &CredentialKey, holder: &str) -> Result<bool> {
     let (CredentialKey { principal, server, terms }, now) = (key, tx.now);
-    let busy = format!("SELECT COUNT(*) FROM credentials WHERE {KEY} AND held_until > ?4");
-    if tx.count(&busy, &[principal, server, terms, &now])? > 0 {
-        return Ok(false);
-    }
-    let take = format!("UPDATE credentials SET holder = ?4, held_until = ?5 WHERE {KEY}");
-    tx.execute(&take, &[principal, server, terms, &holder, &(now + tx.options.lease)])?;
-    Ok(true)
+    let take =
+        format!("UPDATE credentials SET holder = ?4, held_until = ?5 WHERE {KEY} AND held_until <= ?6");
+    let taken = tx.change(&take, &[principal, server, terms, &holder, &(now + tx.options.lease), &now])?;
+    let stored =
+        tx.count(&format!("SELECT COUNT(*) FROM credentials WHERE {KEY}"), &[principal, server, terms])?;
+    Ok(stored == 0 || taken.get(tx)? == 1)
 }
 
 /// Moves the end of a lease, and says whether `holder` still had it.
-pub(crate) fn extend(tx: &mut Tx<'_>, key: &CredentialKey, holder: &str, until: Time) -> Result<bool> {
+pub(crate) fn extend(tx: &mut Tx<'_>, key: &CredentialKey, holder: &str, until: Time) -> Result<Later<bool>> {
     let sql = format!("UPDATE credentials SET held_until = ?5 WHERE {KEY} AND holder = ?4");
-    Ok(tx.execute(&sql, &[&key.principal, &key.server, &key.terms, &holder, &until])? == 1)
+    Ok(tx.change(&sql, &[&key.principal, &key.server, &key.terms, &holder, &until])?.map(|rows| rows == 1))
 }

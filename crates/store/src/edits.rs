@@ -143,9 +143,9 @@ impl Store {
     /// Keeps an open edit open for `more` from now. It does not wait for the database.
     pub fn extend_edit(&self, id: &str, more: Duration) {
         let id = id.to_owned();
-        self.write_later(move |tx| {
+        self.write_later(Vec::new(), move |tx| {
             let sql = "UPDATE edits SET open_until = ?2 WHERE id = ?1 AND open_until IS NOT NULL";
-            tx.execute(sql, &[&id, &(tx.now + more)]).map(drop)
+            tx.send(sql, &[&id, &(tx.now + more)])
         });
     }
 

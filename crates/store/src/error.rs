@@ -32,6 +32,13 @@ pub enum Error {
          the hostward crate"
     )]
     NoPostgres,
+    #[error("`[store] url` has the parameter `{0}`, which Hostward does not support; remove it")]
+    UrlParameter(&'static str),
+    #[error(
+        "cannot use {}: {cause}; make `sslrootcert=` in `[store] url` name the certificate of PostgreSQL's \
+         authority", path.display()
+    )]
+    RootCertificates { path: PathBuf, cause: String },
     #[error("Hostward's {0} cannot be read, because it is damaged or was edited; restore it from a backup")]
     Damaged(&'static str),
     #[error("the {what} has format {found} and this Hostward reads up to {supported}; upgrade Hostward")]

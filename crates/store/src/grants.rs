@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::ids::short_id;
-use crate::sql::{ToParam, Tx};
+use crate::sql::{Later, ToParam, Tx};
 use crate::words::words;
 use crate::{
     Approval, ApprovalState, ContextKey, Error, Reader, Record, Result, Store, Time, approvals, audit,
@@ -99,27 +99,30 @@ impl Reader {
         let id = id.to_owned();
         self.read(move |tx| {
             let id = tx.complete_id("grants", WHAT, &id)?;
-            select(tx, "id = ?1", &[&id])?.pop().ok_or(Error::NotFound { what: WHAT, id })
+            select(tx, "id = ?1", &[&id])?.get(tx)?.pop().ok_or(Error::NotFound { what: WHAT, id })
         })
         .await
     }
 
     /// Every principal's grants, oldest first.
     pub async fn grants(&self) -> Result<Vec<Grant>> {
-        self.read(|tx| select(tx, "expires > ?1", &[&{ tx.now }])).await
+        self.read_at_once(|tx| select(tx, "expires > ?1", &[&{ tx.now }])).await
     }
 
     /// One principal's grants, oldest first.
     pub async fn grants_of(&self, principal: &str) -> Result<Vec<Grant>> {
         let principal = principal.to_owned();
-        self.read(move |tx| held_by(tx, &principal)).await
+        self.read_at_once(move |tx| held_by(tx, &principal)).await
     }
 
     /// Whether a principal has a grant that was given after `since`.
     pub async fn has_grant_after(&self, principal: &str, since: Time) -> Result<bool> {
         let (sql, principal) =
             ("SELECT COUNT(*) FROM grants WHERE principal = ?1 AND created > ?2", principal.to_owned());
-        self.read(move |tx| Ok(tx.count(sql, &[&principal, &since])? > 0)).await
+        self.read_at_once(move |tx| {
+            Ok(tx.ask_value::<u64>(sql, &[&principal, &since])?.map(|count| count > Some(0)))
+        })
+        .await
     }
 }
 
@@ -146,7 +149,7 @@ impl Store {
                 audit::extend(tx, &mut [(tx.now, approval)])?;
             }
             grants.into_iter().try_for_each(|grant| insert(tx, grant).map(drop))?;
-            for spared in approvals::pending(tx)?.into_iter().filter(spare) {
+            for spared in approvals::pending(tx)?.get(tx)?.into_iter().filter(spare) {
                 approvals::withdraw(tx, &spared.id)?;
             }
             Ok(())
@@ -175,7 +178,7 @@ impl Store {
 fn insert(tx: &mut Tx<'_>, grant: NewGrant) -> Result<Grant> {
     let NewGrant { principal, server, tool, scope, by, ttl, bounds } = grant;
     let place = |it: &Bounds| (it.remember, it.conversation.clone(), it.project.clone());
-    for old in held_by(tx, &principal)? {
+    for old in held_by(tx, &principal)?.get(tx)? {
         let is_same = (&old.server, &old.tool, &old.scope) == (&server, &tool, &scope);
         if is_same && bounds.remember.is_some() && place(&old.bounds) == place(&bounds) {
             delete(tx, &old.id)?;
@@ -184,7 +187,7 @@ fn insert(tx: &mut Tx<'_>, grant: NewGrant) -> Result<Grant> {
     let (id, created, expires) = (short_id(), tx.now, tx.now + ttl);
     let plain = json!({ "version": FORMAT, "scope": scope, "bounds": bounds });
     let sealed = tx.seal(WHAT, &[&id, &principal, &server, &tool].map(String::as_bytes), &plain)?;
-    tx.execute(
+    tx.send(
         "INSERT INTO grants VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)",
         &[&id, &principal, &server, &tool, &by, &created, &expires, &sealed],
     )?;
@@ -192,26 +195,26 @@ fn insert(tx: &mut Tx<'_>, grant: NewGrant) -> Result<Grant> {
 }
 
 fn delete(tx: &mut Tx<'_>, id: &str) -> Result<()> {
-    tx.execute("DELETE FROM grants WHERE id = ?1", &[&id]).map(drop)
+    tx.send("DELETE FROM grants WHERE id = ?1", &[&id])
 }
 
 /// Ends the grants that hold only in this context.
 pub(crate) fn end_with(tx: &mut Tx<'_>, key: &ContextKey) -> Result<()> {
-    let held = held_by(tx, &key.principal)?;
+    let held = held_by(tx, &key.principal)?.get(tx)?;
     let mut own = held.iter().filter(|grant| grant.bounds.conversation.as_ref() == Some(&key.id));
     own.try_for_each(|grant| delete(tx, &grant.id))
 }
 
-pub(crate) fn held_by(tx: &mut Tx<'_>, principal: &str) -> Result<Vec<Grant>> {
+pub(crate) fn held_by(tx: &mut Tx<'_>, principal: &str) -> Result<Later<Vec<Grant>>> {
     select(tx, "expires > ?1 AND principal = ?2", &[&{ tx.now }, &principal])
 }
 
-fn select(tx: &mut Tx<'_>, condition: &str, params: &[&dyn ToParam]) -> Result<Vec<Grant>> {
+fn select(tx: &mut Tx<'_>, condition: &str, params: &[&dyn ToParam]) -> Result<Later<Vec<Grant>>> {
     let sql = format!(
         "SELECT id, principal, server, tool, sealed, granted_by, created, expires
          FROM grants WHERE {condition} ORDER BY created, id"
     );
-    tx.rows(&sql, params, |tx, row| {
+    tx.ask(&sql, params, |tx, row| {
         let (id, principal, server, tool) = (row.take()?, row.take()?, row.take()?, row.take()?);
         let place = [&id, &principal, &server, &tool].map(String::as_bytes);
         let mut plain: Value = tx.unseal(WHAT, &place, &row.take::<Vec<u8>>()?)?;

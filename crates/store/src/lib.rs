@@ -2,7 +2,7 @@
 //! conversations and secrets.
 //!
 //! [`Store`] is the entry point. Its async methods are served by one database thread, which commits
-//! concurrent writes together. Write transactions run one at a time across all processes, so each method
+//! concurrent writes together. Each takes the locks that it needs across all processes, so each method
 //! is atomic. [`Keys`] and [`Secrets`] are files in the state folder and need no database.
 //!
 //! This crate is internal to Hostward, and any release may change its API. Programs use the `hostward` crate.
@@ -18,6 +18,7 @@ mod files;
 mod grants;
 mod ids;
 mod integrity;
+mod job;
 mod keys;
 mod notices;
 mod operations;

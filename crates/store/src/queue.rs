@@ -1,4 +1,4 @@
-//! The hand-over between callers and the database thread.
+//! The hand-over between callers and the database threads.
 
 use std::collections::HashMap;
 use std::mem::take;
@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use parking_lot::{Condvar, Mutex};
 use tokio::sync::{Notify, oneshot};
 
-use crate::sql::{Access, Tx};
+use crate::job::Job;
 use crate::{CredentialKey, Error, Record, Result, Time};
 
 /// Half of the 100 ms within which a record is promised to be written.
@@ -16,10 +16,18 @@ const RETRY_AFTER: Duration = Duration::from_secs(1);
 /// A lease survives this many missed heartbeats, less one.
 const BEATS_PER_LEASE: u32 = 5;
 
-#[derive(Default)]
+/// What a database thread does. Where each duty has a thread, none waits behind another.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Duty {
+    Jobs,
+    Records,
+    Leases,
+}
+
 pub(crate) struct Queue {
     state: Mutex<State>,
-    work: Condvar,
+    /// Each thread's duties, and what it sleeps on.
+    threads: Vec<(&'static [Duty], Condvar)>,
     room: Notify,
 }
 
@@ -36,6 +44,8 @@ struct State {
     leases: HashMap<String, Held>,
     renew_at: Option<Instant>,
     closed: bool,
+    /// The last jobs have been answered, since it closed.
+    drained: bool,
 }
 
 /// What a lease is on.
@@ -56,18 +66,28 @@ pub(crate) struct Batch {
 }
 
 impl Queue {
-    pub(crate) fn submit<T: Send + 'static>(
-        &self,
-        access: Access,
-        work: impl FnOnce(&mut Tx<'_>) -> Result<T> + Send + 'static,
-    ) -> oneshot::Receiver<Result<T>> {
-        let (reply, receiver) = oneshot::channel();
+    pub(crate) fn new(threads: &[&'static [Duty]]) -> Self {
+        let threads = threads.iter().map(|&duties| (duties, Condvar::new())).collect();
+        Self { state: Mutex::default(), threads, room: Notify::new() }
+    }
+
+    /// A closed queue drops the job, which its caller sees.
+    pub(crate) fn submit(&self, job: Box<dyn Job>) {
         let mut state = self.state.lock();
         if !state.closed {
-            state.jobs.push(Box::new(Call { access, work: Some(work), result: Err(Error::Closed), reply }));
-            self.work.notify_one();
+            state.jobs.push(job);
+            self.wake(Duty::Jobs);
         }
-        receiver
+    }
+
+    fn wake(&self, duty: Duty) {
+        for (_, work) in self.threads.iter().filter(|(duties, _)| duties.contains(&duty)) {
+            work.notify_one();
+        }
+    }
+
+    fn wake_all(&self) {
+        [Duty::Jobs, Duty::Records, Duty::Leases].into_iter().for_each(|duty| self.wake(duty));
     }
 
     /// Gives the record back if the queue is full or closed.
@@ -81,11 +101,11 @@ impl Queue {
         // The thread is woken twice per batch at most, never once per record.
         if state.flush_at.is_none() {
             state.flush_at = Some(Instant::now() + FLUSH_AFTER);
-            self.work.notify_one();
+            self.wake(Duty::Records);
         }
         if state.weight >= capacity / 2 && state.audit_failure.is_none() {
             state.flush_at = Some(Instant::now());
-            self.work.notify_one();
+            self.wake(Duty::Records);
         }
         None
     }
@@ -120,7 +140,7 @@ impl Queue {
             }
             state.closed = close;
             state.flushes.push(reply);
-            self.work.notify_one();
+            self.wake_all();
         }
         receiver.await.unwrap_or(Err(Error::Closed))
     }
@@ -130,7 +150,11 @@ impl Queue {
     }
 
     pub(crate) fn hold_lease(&self, holder: &str, held: Held) {
-        self.state.lock().leases.insert(holder.to_owned(), held);
+        let mut state = self.state.lock();
+        state.leases.insert(holder.to_owned(), held);
+        if state.renew_at.is_none() {
+            self.wake(Duty::Leases);
+        }
     }
 
     pub(crate) fn release_lease(&self, holder: &str) {
@@ -139,35 +163,54 @@ impl Queue {
 
     pub(crate) fn close(&self) {
         self.state.lock().closed = true;
-        self.work.notify_one();
+        self.wake_all();
         self.room.notify_waiters();
     }
 
-    /// Closes the queue and fails whoever is still waiting in it.
-    pub(crate) fn abandon(&self) {
-        self.close();
+    /// Closes the queue, and fails whoever still waits for a thread that has ended.
+    pub(crate) fn abandon(&self, duties: &[Duty]) {
         let mut state = self.state.lock();
-        state.jobs.clear();
-        state.flushes.clear();
+        state.closed = true;
+        if duties.contains(&Duty::Jobs) {
+            state.jobs.clear();
+            state.drained = true;
+        }
+        if duties.contains(&Duty::Records) {
+            state.flushes.clear();
+        }
+        drop(state);
+        self.close();
     }
 
-    /// Blocks until something is due. An idle store has no timer running.
-    pub(crate) fn next(&self, lease: Duration) -> Batch {
+    pub(crate) fn duties(&self, thread: usize) -> &'static [Duty] {
+        self.threads[thread].0
+    }
+
+    /// Blocks until one of a thread's duties is due. An idle store has no timer running.
+    pub(crate) fn next(&self, thread: usize, lease: Duration) -> Batch {
+        let (duties, work) = &self.threads[thread];
+        let [jobs, records, leases] =
+            [Duty::Jobs, Duty::Records, Duty::Leases].map(|it| duties.contains(&it));
         let mut state = self.state.lock();
         loop {
             let now = Instant::now();
             let due = |at: Option<Instant>| at.is_some_and(|at| at <= now);
-            let mut batch = Batch { jobs: take(&mut state.jobs), last: state.closed, ..Batch::default() };
-            if state.closed || !state.flushes.is_empty() || due(state.flush_at) {
+            // Closing answers last, after the jobs, and leases are kept until then.
+            let mut batch = Batch { last: state.closed && (jobs || state.drained), ..Batch::default() };
+            let records = records && state.closed == batch.last;
+            if jobs {
+                batch.jobs = take(&mut state.jobs);
+            }
+            if records && (state.closed || !state.flushes.is_empty() || due(state.flush_at)) {
                 state.flush_at = None;
                 batch.records = take(&mut state.records);
                 batch.flushes = take(&mut state.flushes);
             }
-            if due(state.renew_at) {
+            if leases && due(state.renew_at) {
                 state.renew_at = None;
                 batch.leases = state.leases.clone();
             }
-            if state.renew_at.is_none() && !state.leases.is_empty() {
+            if leases && state.renew_at.is_none() && !state.leases.is_empty() {
                 state.renew_at = now.checked_add(lease / BEATS_PER_LEASE);
             }
             if batch.last
@@ -175,9 +218,10 @@ impl Queue {
             {
                 return batch;
             }
-            match state.flush_at.into_iter().chain(state.renew_at).min() {
-                Some(deadline) => drop(self.work.wait_until(&mut state, deadline)),
-                None => self.work.wait(&mut state),
+            let deadlines = [state.flush_at.filter(|_| records), state.renew_at.filter(|_| leases)];
+            match deadlines.into_iter().flatten().min() {
+                Some(deadline) => drop(work.wait_until(&mut state, deadline)),
+                None => work.wait(&mut state),
             }
         }
     }
@@ -198,39 +242,5 @@ impl Queue {
         state.flush_at = Some(Instant::now() + RETRY_AFTER);
         state.audit_failure = Some(failure);
         self.room.notify_waiters();
-    }
-}
-
-/// Work whose answer is held back until its transaction has committed.
-pub(crate) trait Job: Send {
-    fn access(&self) -> Access;
-    /// Does the work, and says whether its changes should be kept.
-    fn run(&mut self, tx: &mut Tx<'_>) -> Result<()>;
-    fn answer(self: Box<Self>, committed: Result<()>);
-}
-
-struct Call<F, T> {
-    access: Access,
-    work: Option<F>,
-    result: Result<T>,
-    reply: oneshot::Sender<Result<T>>,
-}
-
-impl<T: Send, F: FnOnce(&mut Tx<'_>) -> Result<T> + Send> Job for Call<F, T> {
-    fn access(&self) -> Access {
-        self.access
-    }
-
-    fn run(&mut self, tx: &mut Tx<'_>) -> Result<()> {
-        if let Some(work) = self.work.take() {
-            self.result = work(tx);
-        }
-        self.result.as_ref().map(drop).map_err(Error::clone)
-    }
-
-    fn answer(self: Box<Self>, committed: Result<()>) {
-        if let Err(Err(error)) = self.reply.send(committed.and(self.result)) {
-            tracing::warn!(%error, "a change to the store failed with nobody waiting for it");
-        }
     }
 }

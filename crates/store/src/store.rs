@@ -4,15 +4,16 @@ use std::sync::Arc;
 use std::thread::JoinHandle;
 use std::time::Duration;
 
+use crate::job::{self, Answer, Needs};
 use crate::queue::Queue;
-use crate::sql::{Access, Tx};
+use crate::sql::{Access, Later, Lock, Tx};
 use crate::{Error, Keys, Options, Record, Result, Time, audit, worker};
 
 /// How often a caller looks again at what another process may be holding.
 pub(crate) const POLL: Duration = Duration::from_millis(25);
 
-/// A handle to the store. Clones share one database thread; dropping the last one writes what is queued
-/// and waits for that thread.
+/// A handle to the store. Clones share its database threads; dropping the last one writes what is queued
+/// and waits for them.
 #[derive(Clone, Debug)]
 pub struct Store {
     reader: Reader,
@@ -26,10 +27,10 @@ pub struct Reader(Arc<Running>);
 
 struct Running {
     shared: Arc<Shared>,
-    thread: Option<JoinHandle<()>>,
+    threads: Vec<JoinHandle<()>>,
 }
 
-/// What callers and the database thread both use.
+/// What callers and the database threads both use.
 pub(crate) struct Shared {
     pub(crate) options: Options,
     pub(crate) keys: Keys,
@@ -37,20 +38,26 @@ pub(crate) struct Shared {
 }
 
 impl Store {
-    /// Reads the master key and starts the database thread. The database itself is opened, and migrated,
+    /// Reads the master key and starts the database threads. The database itself is opened, and migrated,
     /// by the first method that needs it; [`Store::check`] does so at once.
     pub fn open(options: Options) -> Result<Self> {
         let keys = Keys::load(&options.folder)?;
-        let shared = Arc::new(Shared { options, keys, queue: Queue::default() });
-        let served = Arc::clone(&shared);
-        let thread = std::thread::Builder::new()
-            .name("hostward-store".into())
-            .spawn(move || worker::serve(&served))
-            .map_err(|cause| Error::Database(format!("its thread did not start: {cause}")))?;
-        Ok(Self { reader: Reader(Arc::new(Running { shared, thread: Some(thread) })), record: None })
+        let threads = worker::threads(&options);
+        let shared = Arc::new(Shared { options, keys, queue: Queue::new(threads) });
+        let mut running = Running { shared, threads: Vec::new() };
+        for thread in 0..threads.len() {
+            let served = Arc::clone(&running.shared);
+            let started = std::thread::Builder::new()
+                .name("hostward-store".into())
+                .spawn(move || worker::serve(&served, thread))
+                .map_err(|cause| Error::Database(format!("its thread did not start: {cause}")))?;
+            running.threads.push(started);
+        }
+        Ok(Self { reader: Reader(Arc::new(running)), record: None })
     }
 
-    /// A handle each of whose changes is stored together with `record`: both or neither.
+    /// A handle each of whose changes is stored together with `record`: both or neither. It is for what a
+    /// person decides, so a call's steps in the journal and in its context add no record.
     #[must_use]
     pub fn recording(&self, record: Record) -> Self {
         Self { reader: self.reader.clone(), record: Some(Arc::new(record)) }
@@ -82,17 +89,34 @@ impl Store {
         self.reader.write(recorded).await
     }
 
-    /// Runs `work` atomically, and returns once other processes can see it. A power cut may still undo it.
-    pub(crate) async fn write_unsynced<T: Send + 'static>(
+    /// Runs `work` under `locks` alone. It reads the time before they are granted; see [`Tx::catch_up`].
+    pub(crate) async fn write_under<T: Send + 'static>(
         &self,
+        access: Access,
+        locks: Vec<Lock>,
         work: impl FnOnce(&mut Tx<'_>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        self.shared().queue.submit(Access::Write, work).await.unwrap_or(Err(Error::Closed))
+        self.submit_alone(access, locks, work).await
+    }
+
+    /// Queues statements under `locks`, whose answers are read after their commit: one round trip, which other such
+    /// jobs share. They are sent even if this is not awaited.
+    pub(crate) fn write_at_once<T: Send + 'static>(
+        &self,
+        access: Access,
+        locks: Vec<Lock>,
+        work: impl Fn(&mut Tx<'_>) -> Result<Later<T>> + Send + 'static,
+    ) -> Answer<T> {
+        self.submit(Needs { access, locks, is_one_trip: true }, work)
     }
 
     /// Queues `work` that is safe to lose, and does not wait for it.
-    pub(crate) fn write_later(&self, work: impl FnOnce(&mut Tx<'_>) -> Result<()> + Send + 'static) {
-        drop(self.shared().queue.submit(Access::Write, work));
+    pub(crate) fn write_later(
+        &self,
+        locks: Vec<Lock>,
+        work: impl FnOnce(&mut Tx<'_>) -> Result<()> + Send + 'static,
+    ) {
+        drop(self.submit_alone(Access::Write, locks, work));
     }
 }
 
@@ -102,7 +126,7 @@ impl Reader {
         self.shared().options.clock.now()
     }
 
-    /// Succeeds if the database opens, has this master key and grants its write lock.
+    /// Succeeds if the database opens, has this master key and grants its general lock.
     pub async fn check(&self) -> Result<()> {
         self.write(|_| Ok(())).await
     }
@@ -116,15 +140,45 @@ impl Reader {
         &self,
         work: impl FnOnce(&mut Tx<'_>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        self.shared().queue.submit(Access::Read, work).await.unwrap_or(Err(Error::Closed))
+        self.submit_alone(Access::Read, Vec::new(), work).await
     }
 
-    /// Runs `work` atomically, and returns once it is on disk.
+    /// A [`read`](Self::read) that sends all of its queries before it looks at any: one round trip, which is shared.
+    pub(crate) async fn read_at_once<T: Send + 'static>(
+        &self,
+        work: impl Fn(&mut Tx<'_>) -> Result<Later<T>> + Send + 'static,
+    ) -> Result<T> {
+        self.submit(Needs { access: Access::Read, locks: Vec::new(), is_one_trip: true }, work).await
+    }
+
+    /// Runs `work` atomically under the general lock, and returns once it is on disk.
     pub(crate) async fn write<T: Send + 'static>(
         &self,
         work: impl FnOnce(&mut Tx<'_>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        self.shared().queue.submit(Access::Durable, work).await.unwrap_or(Err(Error::Closed))
+        self.submit_alone(Access::Durable, Vec::new(), |tx| tx.lock(&[Lock::General]).and_then(|()| work(tx)))
+            .await
+    }
+
+    fn submit_alone<T: Send + 'static>(
+        &self,
+        access: Access,
+        locks: Vec<Lock>,
+        work: impl FnOnce(&mut Tx<'_>) -> Result<T> + Send + 'static,
+    ) -> Answer<T> {
+        let mut work = Some(work);
+        let once = move |tx: &mut Tx<'_>| work.take().ok_or(Error::Closed)?(tx).map(Later::ready);
+        self.submit(Needs { access, locks, is_one_trip: false }, once)
+    }
+
+    fn submit<T: Send + 'static>(
+        &self,
+        needs: Needs,
+        work: impl FnMut(&mut Tx<'_>) -> Result<Later<T>> + Send + 'static,
+    ) -> Answer<T> {
+        let (job, answer) = job::new(needs, work);
+        self.shared().queue.submit(job);
+        answer
     }
 }
 
@@ -145,8 +199,10 @@ impl fmt::Debug for Reader {
 impl Drop for Running {
     fn drop(&mut self) {
         self.shared.queue.close();
-        if self.thread.take().is_some_and(|thread| thread.join().is_err()) {
-            tracing::error!("the store's thread panicked");
+        for thread in self.threads.drain(..) {
+            if thread.join().is_err() {
+                tracing::error!("a thread of the store panicked");
+            }
         }
     }
 }

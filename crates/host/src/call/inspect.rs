@@ -63,7 +63,7 @@ impl Host {
             let input = expand(&call, arguments, &Resumed::default()).await?;
             validate(&call, &input, &mut entry)?;
             super::local::gather(&mut call, &input).await?;
-            let outcome_unknown = journal::prior(&call, &input).await?.is_in_doubt();
+            let outcome_unknown = journal::prior(&mut call, &input).await?.is_in_doubt();
             let (rules, facts) = (call.rules(), Facts { outcome_unknown, ..decide::facts(&call, &input) });
             let verdict = judge(&rules, &facts);
             Ok(Explanation {

@@ -82,11 +82,13 @@ pub(super) async fn journal(
 }
 
 /// A read has no earlier calls, and nor has a later round, which is its own operation.
-pub(super) async fn prior(call: &Call, input: &Input) -> Flow<EarlierCalls> {
+pub(super) async fn prior(call: &mut Call, input: &Input) -> Flow<EarlierCalls> {
     if !call.subject.is_write() || input.action != Action::Call {
         return Ok(EarlierCalls(Prior::Clear));
     }
-    look_up(call, input).await.map(EarlierCalls)
+    let write = write(call, input);
+    let found = call.context.prior(&write).await?;
+    after_handover(call, &write, found).await.map(EarlierCalls)
 }
 
 /// The ending of the same write, if one is running, was never delivered, or can now be seen to have happened.
@@ -106,11 +108,15 @@ pub(super) async fn earlier(
 }
 
 async fn look_up(call: &Call, input: &Input) -> Flow<Prior> {
-    let (store, write) = (call.host.store(), write(call, input));
-    let prior = store.prior(&write).await?;
-    let Prior::Undelivered(operation) = &prior else { return Ok(prior) };
+    let write = write(call, input);
+    after_handover(call, &write, call.host.store().prior(&write).await?).await
+}
+
+/// A result that looks undelivered may be on its way out of this process.
+async fn after_handover(call: &Call, write: &Write, found: Prior) -> Flow<Prior> {
+    let Prior::Undelivered(operation) = &found else { return Ok(found) };
     call.host.0.receipts.settled(&operation.id).await;
-    Ok(store.prior(&write).await?)
+    Ok(call.host.store().prior(write).await?)
 }
 
 /// Takes up a call whose server asked questions. Each round can be taken once, unless it is a plain read.

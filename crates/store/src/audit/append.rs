@@ -6,7 +6,7 @@ use super::details::Beside;
 use super::upstreams::Upstreams;
 use super::{Record, Verdict, drafts, usage};
 use crate::ids::random;
-use crate::sql::{Tx, json};
+use crate::sql::{ToParam, Tx, json};
 use crate::{Result, Time};
 
 pub(super) const PAYLOADS: &str = "audit payload";
@@ -38,7 +38,7 @@ pub(crate) fn extend(tx: &mut Tx<'_>, records: &mut [(Time, Record)]) -> Result<
     let bodies = records.iter_mut().map(|(_, record)| body(record)).collect::<Result<Vec<_>>>()?;
     let mut ends = ends_to_extend(tx)?;
     let upstreams = Upstreams::save(tx, records, ends.last.seq.saturating_add(records.len() as i64))?;
-    let mut links = Vec::with_capacity(records.len());
+    let (mut links, mut sealed) = (Vec::with_capacity(records.len()), Vec::new());
     for ((at, record), body) in records.iter().zip(&bodies) {
         let Record { call, principal, context, server, name, .. } = record;
         let (verdict, status) = (record.verdict.map_or("", Verdict::as_str), record.status.as_str());
@@ -54,12 +54,11 @@ pub(crate) fn extend(tx: &mut Tx<'_>, records: &mut [(Time, Record)]) -> Result<
         link.hash = link.expected_hash(tx.keys);
         ends.last = Point { seq: link.seq, hash: link.hash.clone() };
         if let Some(payloads) = &record.payloads {
-            let sealed = tx.seal(PAYLOADS, &[&link.hash], payloads)?;
-            tx.execute(
-                "INSERT INTO audit_payloads VALUES (?1, ?2, ?3)
-                 ON CONFLICT (seq) DO UPDATE SET expires = ?2, sealed = ?3",
-                &[&link.seq, &(*at + tx.options.payload_ttl), &sealed],
-            )?;
+            sealed.push((
+                link.seq,
+                *at + tx.options.payload_ttl,
+                tx.seal(PAYLOADS, &[&link.hash], payloads)?,
+            ));
         }
         links.push(link);
     }
@@ -68,18 +67,28 @@ pub(crate) fn extend(tx: &mut Tx<'_>, records: &mut [(Time, Record)]) -> Result<
     for (link, beside) in links.iter().zip(&beside) {
         link.params().chain(beside.params()).for_each(|value| values.push(value));
     }
-    tx.driver.insert("audit", WIDTH + Beside::WIDTH, &values)?;
+    tx.send_rows("INSERT INTO audit VALUES {rows}", &[], WIDTH + Beside::WIDTH, &values)?;
     ends.save(tx)?;
+    save_payloads(tx, &sealed)?;
     usage::add(tx, records)?;
     drafts::discard(tx, records)?;
     Ok(ends.last)
 }
 
+fn save_payloads(tx: &mut Tx<'_>, rows: &[(i64, Time, Vec<u8>)]) -> Result<()> {
+    let sql = "INSERT INTO audit_payloads VALUES {rows}
+               ON CONFLICT (seq) DO UPDATE SET expires = excluded.expires, sealed = excluded.sealed";
+    let values =
+        rows.iter().flat_map(|(seq, expires, sealed)| [seq.param(), expires.param(), sealed.param()]);
+    tx.send_rows(sql, &[], 3, &values.collect::<Vec<_>>())
+}
+
 /// Recording goes on after tampering, but never covers it up: if the ends are not authentic, or are older than
 /// the table, the next row follows a hash that no row has.
 fn ends_to_extend(tx: &mut Tx<'_>) -> Result<Ends> {
-    let highest = tx.value::<Option<i64>>("SELECT MAX(seq) FROM audit", &[])?.flatten().unwrap_or(0);
-    Ok(match Ends::load(tx)? {
+    let highest = tx.ask_value::<Option<i64>>("SELECT MAX(seq) FROM audit", &[])?;
+    let (ends, highest) = (Ends::load(tx)?, highest.get(tx)?.flatten().unwrap_or(0));
+    Ok(match ends {
         Some(ends) if ends.last.seq >= highest => ends,
         ends => {
             Ends { last: Point { seq: highest, hash: random::<16>().to_vec() }, ..ends.unwrap_or_default() }

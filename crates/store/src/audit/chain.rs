@@ -109,9 +109,9 @@ impl Ends {
 
     pub(super) fn save(&self, tx: &mut Tx<'_>) -> Result<()> {
         let (Self { pruned, last }, mac) = (self, self.mac(tx.keys));
-        tx.execute("DELETE FROM audit_ends", &[])?;
+        tx.send("DELETE FROM audit_ends", &[])?;
         let sql = "INSERT INTO audit_ends VALUES (?1, ?2, ?3, ?4, ?5)";
-        tx.execute(sql, &[&pruned.seq, &pruned.hash, &last.seq, &last.hash, &mac]).map(drop)
+        tx.send(sql, &[&pruned.seq, &pruned.hash, &last.seq, &last.hash, &mac])
     }
 
     fn mac(&self, keys: &Keys) -> Vec<u8> {
@@ -135,7 +135,7 @@ pub(crate) fn prune(tx: &mut Tx<'_>, cutoff: Time) -> Result<u64> {
     let Some(link) = authentic.take_while(|link| link.at < cutoff.micros()).last() else { return Ok(0) };
     ends.pruned = Point { seq: link.seq, hash: link.hash };
     ends.save(tx)?;
-    tx.execute("DELETE FROM audit_upstreams WHERE last_seq <= ?1", &[&link.seq])?;
-    tx.execute("DELETE FROM audit_payloads WHERE seq <= ?1", &[&link.seq])?;
+    tx.send("DELETE FROM audit_upstreams WHERE last_seq <= ?1", &[&link.seq])?;
+    tx.send("DELETE FROM audit_payloads WHERE seq <= ?1", &[&link.seq])?;
     tx.execute("DELETE FROM audit WHERE seq <= ?1", &[&link.seq])
 }

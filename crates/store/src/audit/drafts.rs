@@ -5,7 +5,7 @@
 
 use super::{Record, Status, extend};
 use crate::operations::{self, Operation, OperationState};
-use crate::sql::Tx;
+use crate::sql::{Param, Tx};
 use crate::{Reader, Result, Time};
 
 const WHAT: &str = "draft record";
@@ -21,19 +21,22 @@ impl Reader {
     }
 }
 
+/// Does nothing unless `operation` is in the journal.
 pub(crate) fn save(tx: &mut Tx<'_>, operation: &str, draft: &Record) -> Result<()> {
     let sealed = tx.seal(WHAT, &[operation.as_bytes()], draft)?;
-    tx.execute("DELETE FROM audit_drafts WHERE operation = ?1", &[&operation])?;
-    tx.execute("INSERT INTO audit_drafts VALUES (?1, ?2, ?3)", &[&operation, &draft.call, &sealed]).map(drop)
+    let sql = "INSERT INTO audit_drafts SELECT id, ?2, ?3 FROM operations WHERE id = ?1
+               ON CONFLICT (operation) DO UPDATE SET call_id = ?2, sealed = ?3";
+    tx.send(sql, &[&operation, &draft.call, &sealed])
 }
 
 /// The call must match too: one that joined a write names the same operation, and did not send it.
 pub(super) fn discard(tx: &mut Tx<'_>, written: &[(Time, Record)]) -> Result<()> {
-    for (_, Record { operation, call, .. }) in written.iter().filter(|(_, record)| record.operation.is_some())
-    {
-        tx.execute("DELETE FROM audit_drafts WHERE operation = ?1 AND call_id = ?2", &[operation, call])?;
-    }
-    Ok(())
+    let sql = "DELETE FROM audit_drafts
+               WHERE (operation, call_id) IN (SELECT column1, column2 FROM (VALUES {rows}) AS written)";
+    let pairs = written
+        .iter()
+        .filter_map(|(_, it)| Some([Param::Text(it.operation.as_ref()?), Param::Text(&it.call)]));
+    tx.send_rows(sql, &[], 2, &pairs.flatten().collect::<Vec<_>>())
 }
 
 pub(crate) fn recover(tx: &mut Tx<'_>) -> Result<()> {

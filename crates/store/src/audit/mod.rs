@@ -1,4 +1,4 @@
-//! The audit record: one keyed hash chain, which every process extends under the database's write lock.
+//! The audit record: one keyed hash chain, which every process extends under the database's general lock.
 
 mod append;
 mod chain;

@@ -25,7 +25,7 @@ impl Upstreams {
         }
         let sql = "INSERT INTO audit_upstreams VALUES (?1, ?2, ?3) ON CONFLICT (digest) DO UPDATE SET last_seq = ?3";
         for (digest, text) in &texts {
-            tx.execute(sql, &[digest, text, &last_seq])?;
+            tx.send(sql, &[digest, text, &last_seq])?;
         }
         Ok(Self(hashes))
     }

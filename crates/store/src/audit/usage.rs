@@ -67,11 +67,12 @@ fn day(time: Time) -> i64 {
 }
 
 pub(super) fn add(tx: &mut Tx<'_>, records: &[(Time, Record)]) -> Result<()> {
-    const SQL: &str = "INSERT INTO audit_usage AS u VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)
-        ON CONFLICT (day, server, name) DO UPDATE SET calls = u.calls + ?4, refused = u.refused + ?5,
-        bytes_before = u.bytes_before + ?6, bytes_after = u.bytes_after + ?7,
-        third_party_bytes = u.third_party_bytes + ?8, counted_calls = u.counted_calls + ?9,
-        tokens_before = u.tokens_before + ?10, tokens_after = u.tokens_after + ?11";
+    const SQL: &str = "INSERT INTO audit_usage AS u VALUES {rows} ON CONFLICT (day, server, name) DO UPDATE SET
+        calls = u.calls + excluded.calls, refused = u.refused + excluded.refused,
+        bytes_before = u.bytes_before + excluded.bytes_before, bytes_after = u.bytes_after + excluded.bytes_after,
+        third_party_bytes = u.third_party_bytes + excluded.third_party_bytes,
+        counted_calls = u.counted_calls + excluded.counted_calls,
+        tokens_before = u.tokens_before + excluded.tokens_before, tokens_after = u.tokens_after + excluded.tokens_after";
     let mut totals = BTreeMap::<_, [u64; 8]>::new();
     for (at, record) in records.iter().filter(|(_, it)| !it.server.is_empty() && it.parent.is_none()) {
         let ends_a_call = record.status != Status::NeedsInput;
@@ -92,12 +93,10 @@ pub(super) fn add(tx: &mut Tx<'_>, records: &[(Time, Record)]) -> Result<()> {
             *total = total.saturating_add(amount);
         }
     }
-    for ((day, server, name), amounts) in &totals {
-        let mut params: Vec<&dyn ToParam> = vec![day, server, name];
-        params.extend(amounts.iter().map(|amount| amount as &dyn ToParam));
-        tx.execute(SQL, &params)?;
-    }
-    Ok(())
+    let rows = totals.iter().flat_map(|((day, server, name), amounts)| {
+        [day.param(), server.param(), name.param()].into_iter().chain(amounts.iter().map(ToParam::param))
+    });
+    tx.send_rows(SQL, &[], 11, &rows.collect::<Vec<_>>())
 }
 
 pub(crate) fn sweep_usage(tx: &mut Tx<'_>, cutoff: Time) -> Result<u64> {

@@ -6,8 +6,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::items::{self, FACTS, Mark, OBSERVATIONS};
-use super::{ContextKey, state, touch};
-use crate::sql::Tx;
+use super::{ContextKey, locks, state, touch};
+use crate::sql::{Access, Later, Lock, Tx};
 use crate::{Digest, Result, Store, Time};
 
 const WHAT: &str = "editor's call";
@@ -71,7 +71,7 @@ impl Store {
     /// context whose id starts with `family`: a fork, one whose start was missed, and one that no prompt began.
     pub async fn enter_conversation(&self, key: &ContextKey, family: &str, occasion: Occasion) -> Result<()> {
         let (key, family) = (key.clone(), format!("{family}%"));
-        self.write_unsynced(move |tx| {
+        self.write_under(Access::Write, locks(&key), move |tx| {
             let inherits = match occasion {
                 Occasion::Start => false,
                 Occasion::Fork => true,
@@ -80,9 +80,9 @@ impl Store {
             };
             touch(tx, &key, false, true)?;
             if inherits {
-                for server in secrets_of(tx, &key.principal, &family, Duration::MAX)? {
+                for server in secrets_of(tx, &key.principal, &family, Duration::MAX)?.get(tx)? {
                     index_secret(tx, &key, &server)?;
-                    items::add_facts(tx, &key, Some(server), Vec::new(), Time::NEVER)?;
+                    items::add_secret(tx, &key, server, Time::NEVER)?;
                 }
             }
             Ok(())
@@ -93,7 +93,7 @@ impl Store {
     /// Notes the call that an editor is about to make under `id`.
     pub async fn announce_call(&self, id: &str, call: Announcement) -> Result<()> {
         let digest = self.call_digest(id);
-        self.write_unsynced(move |tx| {
+        self.write_under(Access::Write, vec![Lock::call(digest)], move |tx| {
             let announced = match announced(tx, digest)? {
                 None | Some(Announced::Claimed(_)) => Announced::Waiting(call),
                 Some(Announced::Waiting(earlier)) if earlier == call => Announced::Waiting(call),
@@ -112,7 +112,7 @@ impl Store {
         matches: impl FnOnce(&Announcement) -> bool + Send + 'static,
     ) -> Result<Option<Announcement>> {
         let digest = self.call_digest(id);
-        self.write_unsynced(move |tx| match announced(tx, digest)? {
+        self.write_under(Access::Write, vec![Lock::call(digest)], move |tx| match announced(tx, digest)? {
             Some(Announced::Claimed(call)) if is_later_round => Ok(Some(call).filter(matches)),
             Some(Announced::Waiting(call)) if !is_later_round => {
                 let call = Some(call).filter(matches);
@@ -147,7 +147,7 @@ impl Store {
         words: BTreeSet<(String, String)>,
     ) -> Result<()> {
         let key = key.clone();
-        self.write_unsynced(move |tx| {
+        self.write_under(Access::Write, locks(&key), move |tx| {
             for (value, word) in words {
                 let (offset, mut all) = spellings(tx, &key, &value)?.unwrap_or((offset, Vec::new()));
                 if !all.contains(&word) {
@@ -196,7 +196,7 @@ fn put(tx: &mut Tx<'_>, digest: Digest, call: &Announced) -> Result<()> {
     let sql = "INSERT INTO editor_calls VALUES (?1, ?2, ?3)
                ON CONFLICT (digest) DO UPDATE SET expires = ?2, sealed = ?3";
     let (expires, sealed) = (tx.now + CALL_TTL, tx.seal(WHAT, &[&digest.0], call)?);
-    tx.execute(sql, &[&digest, &expires, &sealed]).map(drop)
+    tx.send(sql, &[&digest, &expires, &sealed])
 }
 
 fn spellings(tx: &mut Tx<'_>, key: &ContextKey, value: &str) -> Result<Option<(u64, Vec<String>)>> {
@@ -210,36 +210,44 @@ fn mention_name(value: &str) -> Vec<u8> {
 pub(super) fn index_secret(tx: &mut Tx<'_>, key: &ContextKey, server: &str) -> Result<()> {
     if key.is_an_editors() {
         let sql = "INSERT INTO editor_secrets VALUES (?1, ?2, ?3) ON CONFLICT DO NOTHING";
-        tx.execute(sql, &[&key.principal, &key.id, &server.to_owned()])?;
+        tx.send(sql, &[&key.principal, &key.id, &server.to_owned()])?;
     }
     Ok(())
 }
 
 /// A call that could not be joined to its conversation is in the shared context. So that context has the marks of
 /// every live conversation in an editor, and each of those has the shared context's.
-pub(super) fn secrets_beside(tx: &mut Tx<'_>, key: &ContextKey) -> Result<Vec<String>> {
+pub(super) fn secrets_beside(tx: &mut Tx<'_>, key: &ContextKey) -> Result<Later<Vec<String>>> {
     if key.id == ContextKey::SHARED {
         let live_for = tx.options.editor_live_for;
         return secrets_of(tx, &key.principal, "%", live_for);
     }
     if !key.is_an_editors() {
-        return Ok(Vec::new());
+        return Ok(Later::ready(Vec::new()));
     }
-    let marks = FACTS.all(tx, &ContextKey::new(&key.principal, ContextKey::SHARED))?.into_iter();
-    Ok(marks.filter_map(|mark| if let Mark::Secret(server) = mark { Some(server) } else { None }).collect())
+    let marks = FACTS.all(tx, &ContextKey::new(&key.principal, ContextKey::SHARED))?;
+    let server = |mark| if let Mark::Secret(server) = mark { Some(server) } else { None };
+    Ok(marks.map(move |marks| marks.into_iter().filter_map(server).collect()))
 }
 
-fn secrets_of(tx: &mut Tx<'_>, principal: &str, pattern: &str, used_within: Duration) -> Result<Vec<String>> {
+fn secrets_of(
+    tx: &mut Tx<'_>,
+    principal: &str,
+    pattern: &str,
+    used_within: Duration,
+) -> Result<Later<Vec<String>>> {
     let sql = "SELECT DISTINCT s.server FROM editor_secrets s
                JOIN contexts c ON c.principal = s.principal AND c.context = s.context
                WHERE s.principal = ?1 AND s.context LIKE ?2 AND c.expires > ?3 AND c.used > ?4";
     let (now, principal, pattern) = (tx.now, principal.to_owned(), pattern.to_owned());
-    tx.rows(sql, &[&principal, &pattern, &now, &(now - used_within)], |_, row| row.take())
+    tx.ask(sql, &[&principal, &pattern, &now, &(now - used_within)], |_, row| row.take())
 }
 
-pub(super) fn sweep(tx: &mut Tx<'_>) -> Result<u64> {
+/// `before` is when the contexts that are removed must have expired.
+pub(super) fn sweep(tx: &mut Tx<'_>, before: Time) -> Result<u64> {
     let secrets = "DELETE FROM editor_secrets
                    WHERE (principal, context) IN (SELECT principal, context FROM contexts WHERE expires <= ?1)";
     let now = tx.now;
-    Ok(tx.execute(secrets, &[&now])? + tx.execute("DELETE FROM editor_calls WHERE expires <= ?1", &[&now])?)
+    Ok(tx.execute(secrets, &[&before])?
+        + tx.execute("DELETE FROM editor_calls WHERE expires <= ?1", &[&now])?)
 }

@@ -10,11 +10,13 @@ pub use editors::{Announcement, Mentions, Occasion};
 pub use types::{Context, ContextKey, ContextSummary, Handle, Learned, Observation};
 
 use self::items::{FACTS, HANDLES, Mark, OBSERVATIONS, RESTS};
-use crate::sql::Tx;
-use crate::{Digest, Error, Reader, Result, Store, Time, conversations, grants};
+use crate::sql::{Access, Later, Lock, Tx};
+use crate::{Digest, Error, Grant, Reader, Result, Store, Time, grants};
 
 /// A context's time of last use is rewritten at most this often, so that opening it is usually a plain read.
 const TOUCH_EVERY: Duration = Duration::from_secs(60);
+/// A sweep takes no context's lock, so it leaves alone one that a replica whose clock is behind could still renew.
+const SWEPT_AFTER: Duration = Duration::from_secs(60);
 
 impl Reader {
     /// Up to `limit` contexts, most recently used first.
@@ -31,8 +33,10 @@ impl Reader {
                 ))
             })?;
             let summarize = |(key, tainted, created, used)| {
-                let Context { secrets, facts, .. } = load(tx, &key, tainted)?;
-                let handles = HANDLES.count(tx, &key)? + RESTS.count(tx, &key)?;
+                let (context, handles, rests) =
+                    (load(tx, &key)?, HANDLES.count(tx, &key)?, RESTS.count(tx, &key)?);
+                let (Context { secrets, facts, .. }, handles) =
+                    (context.get(tx)?, handles.get(tx)? + rests.get(tx)?);
                 Ok(ContextSummary { key, tainted, secrets, facts: facts.len(), handles, created, used })
             };
             rows.into_iter().map(summarize).collect()
@@ -45,16 +49,26 @@ impl Store {
     /// All that a decision needs. An unknown or expired context is created: clean if `new`, else tainted.
     /// `new` has no effect on a context that exists.
     pub async fn open_context(&self, key: &ContextKey, new: bool) -> Result<Context> {
-        let (read_key, key) = (key.clone(), key.clone());
-        let recent = self.read(move |tx| {
-            let touch_every = TOUCH_EVERY.min(tx.options.context_ttl / 2);
-            let recent = state(tx, &read_key)?.filter(|&(_, used)| tx.now < used + touch_every);
-            recent.map(|(tainted, _)| load(tx, &read_key, tainted)).transpose()
-        });
-        match recent.await? {
+        let own = key.clone();
+        match self.read_at_once(move |tx| recent(tx, &own)).await? {
             Some(context) => Ok(context),
-            None => self.write(move |tx| touch(tx, &key, new, false).and_then(|t| load(tx, &key, t))).await,
+            None => self.renew_context(key, new).await,
         }
+    }
+
+    /// Opens a context that is not [`recent`].
+    pub(crate) async fn renew_context(&self, key: &ContextKey, new: bool) -> Result<Context> {
+        let own = key.clone();
+        let open = move |tx: &mut Tx<'_>| upsert(tx, &own, new, false).and_then(|()| recent(tx, &own));
+        if let Some(context) = self.write_at_once(Access::Durable, locks(key), open.clone()).await? {
+            return Ok(context);
+        }
+        let own = key.clone();
+        let reopened = self.write_under(Access::Durable, locks(key), move |tx| {
+            forget_if_expired(tx, &own)?;
+            open(tx)?.get(tx)
+        });
+        reopened.await?.ok_or(Error::Damaged("context"))
     }
 
     /// Stores what a call taught a context: all of it, durably, or none. Await this before releasing the text.
@@ -62,41 +76,24 @@ impl Store {
         // Most results only taint what is tainted already, which needs no sync.
         if !learned.has_items() {
             let key = key.clone();
-            if let Some((true, _)) = self.read(move |tx| state(tx, &key)).await? {
+            if let Some((true, _)) = self.read_at_once(move |tx| ask_state(tx, &key)).await? {
                 return Ok(());
             }
         }
-        let key = key.clone();
-        self.write(move |tx| {
-            let expires = learned.ttl.map_or(Time::NEVER, |ttl| tx.now + ttl);
-            touch(tx, &key, false, learned.taint)?;
-            learned.secret.iter().try_for_each(|server| editors::index_secret(tx, &key, server))?;
-            if items::add_facts(tx, &key, learned.secret, learned.facts, expires)? == Room::Overflowed {
-                touch(tx, &key, false, true)?;
-            }
-            for Observation { key: name, value } in &learned.observations {
-                OBSERVATIONS.put(tx, &key, &name.0, value, expires)?;
-            }
-            let (rests, handles): (Vec<_>, Vec<_>) = learned.handles.iter().partition(|it| it.reveal_only);
-            rests.into_iter().try_for_each(|handle| items::add_rest(tx, &key, handle, expires))?;
-            for handle in &handles {
-                HANDLES.put(tx, &key, handle.id.as_bytes(), handle, expires)?;
-            }
-            let limit = tx.options.max_handles;
-            if !handles.is_empty() && HANDLES.count(tx, &key)? > limit {
-                return Err(Error::Limit { name: "max_handles", limit });
-            }
-            Ok(())
-        })
-        .await
+        let (key, mut locks) = (key.clone(), locks(key));
+        if !learned.handles.is_empty() {
+            locks.push(Lock::principal(&key.principal));
+            locks.dedup();
+        }
+        self.write_under(Access::Durable, locks, move |tx| learn(tx, &key, learned)).await
     }
 
     /// A handle, if this principal's context made it and it has not expired.
     pub async fn handle(&self, key: &ContextKey, id: &str) -> Result<Option<Handle>> {
         let (key, id) = (key.clone(), id.to_owned());
-        self.read(move |tx| match HANDLES.get(tx, &key, id.as_bytes())? {
-            None => RESTS.get(tx, &key, id.as_bytes()),
-            found => Ok(found),
+        self.read_at_once(move |tx| {
+            let (handle, rest) = (HANDLES.ask(tx, &key, id.as_bytes())?, RESTS.ask(tx, &key, id.as_bytes())?);
+            Ok(Later::new(|tx| Ok(handle.get(tx)?.or(rest.get(tx)?))))
         })
         .await
     }
@@ -104,7 +101,7 @@ impl Store {
     /// The value of the latest [`Observation`] under `name` in this context.
     pub async fn observation(&self, key: &ContextKey, name: Digest) -> Result<Option<String>> {
         let key = key.clone();
-        self.read(move |tx| OBSERVATIONS.get(tx, &key, &name.0)).await
+        self.read_at_once(move |tx| OBSERVATIONS.ask(tx, &key, &name.0)).await
     }
 
     /// A person's word that a context starts over: it becomes clean, and loses its marks, facts, handles,
@@ -112,11 +109,12 @@ impl Store {
     pub async fn reset_context(&self, key: &ContextKey) -> Result<()> {
         let key = key.clone();
         self.write(move |tx| {
+            tx.lock(&locks(&key))?;
             if state(tx, &key)?.is_none() {
                 return Err(Error::NotFound { what: "context", id: key.id });
             }
             forget(tx, &key)?;
-            touch(tx, &key, true, false).map(drop)
+            upsert(tx, &key, true, false)
         })
         .await
     }
@@ -128,78 +126,149 @@ enum Room {
     Overflowed,
 }
 
-/// Whether a live context is tainted, and when it was last used.
-fn state(tx: &mut Tx<'_>, key: &ContextKey) -> Result<Option<(bool, Time)>> {
-    let sql = "SELECT tainted, used FROM contexts WHERE principal = ?1 AND context = ?2 AND expires > ?3";
-    Ok(tx.rows(sql, &[&key.principal, &key.id, &{ tx.now }], |_, row| Ok((row.take()?, row.take()?)))?.pop())
+/// What a change to a context needs. The shared context and editors' conversations lend each other their marks, so
+/// they have one lock.
+pub(crate) fn locks(key: &ContextKey) -> Vec<Lock> {
+    let lends = key.id == ContextKey::SHARED || key.is_an_editors();
+    vec![if lends { Lock::principal(&key.principal) } else { Lock::context(key) }]
 }
 
-/// Creates or renews a context, and returns whether it is now tainted.
-fn touch(tx: &mut Tx<'_>, key: &ContextKey, new: bool, taint: bool) -> Result<bool> {
-    let tainted = match state(tx, key)? {
-        Some((tainted, _)) => tainted || taint,
-        None => {
-            let expired = "SELECT COUNT(*) FROM contexts WHERE principal = ?1 AND context = ?2";
-            if tx.count(expired, &[&key.principal, &key.id])? > 0 {
-                forget(tx, key)?;
-            }
-            !new || taint
-        }
-    } || key.is_an_editors();
-    let now = tx.now;
-    let expires = if conversations::is_saved(tx, key)? { Time::NEVER } else { now + tx.options.context_ttl };
-    tx.execute(
-        "INSERT INTO contexts VALUES (?1, ?2, ?3, ?4, ?4, ?5)
-         ON CONFLICT (principal, context) DO UPDATE SET tainted = ?3, used = ?4, expires = ?5",
-        &[&key.principal, &key.id, &tainted, &now, &expires],
-    )?;
-    Ok(tainted)
+/// How much of what is limited a context holds. Only what is about to grow is counted.
+struct Stock {
+    facts: usize,
+    handles: usize,
+    filled: u64,
+}
+
+fn take_stock(tx: &mut Tx<'_>, key: &ContextKey, learned: &Learned) -> Result<Later<Stock>> {
+    let adds = |rests: bool| learned.handles.iter().any(|handle| handle.reveal_only == rests);
+    let facts = if learned.facts.is_empty() { Later::ready(0) } else { FACTS.count(tx, key)? };
+    let handles = if adds(false) { HANDLES.count(tx, key)? } else { Later::ready(0) };
+    let filled = if adds(true) { items::filled(tx, key)? } else { Later::ready(0) };
+    Ok(Later::new(|tx| {
+        Ok(Stock { facts: facts.get(tx)?, handles: handles.get(tx)?, filled: filled.get(tx)? })
+    }))
+}
+
+/// Two round trips: one for all that it must know, and one for all that it stores.
+fn learn(tx: &mut Tx<'_>, key: &ContextKey, learned: Learned) -> Result<()> {
+    let mut stock = take_stock(tx, key, &learned)?;
+    if forget_if_expired(tx, key)? {
+        stock = take_stock(tx, key, &learned)?;
+    }
+    let (stock, expires) = (stock.get(tx)?, learned.ttl.map_or(Time::NEVER, |ttl| tx.now + ttl));
+    let (rests, handles): (Vec<_>, Vec<_>) = learned.handles.into_iter().partition(|it| it.reveal_only);
+    let limit = tx.options.max_handles;
+    if stock.handles + handles.len() > limit {
+        return Err(Error::Limit { name: "max_handles", limit });
+    }
+    upsert(tx, key, false, learned.taint)?;
+    let held = stock.facts + usize::from(learned.secret.is_some());
+    if let Some(server) = learned.secret {
+        editors::index_secret(tx, key, &server)?;
+        items::add_secret(tx, key, server, expires)?;
+    }
+    if items::add_facts(tx, key, learned.facts, held, expires)? == Room::Overflowed {
+        upsert(tx, key, false, true)?;
+    }
+    OBSERVATIONS.put_all(tx, key, learned.observations.iter().map(|it| (it.key.0, &it.value)), expires)?;
+    items::add_rests(tx, key, &rests, stock.filled, expires)?;
+    HANDLES.put_all(tx, key, handles.iter().map(|handle| (&handle.id, handle)), expires)
+}
+
+/// Whether a live context is tainted, and when it was last used.
+fn ask_state(tx: &mut Tx<'_>, key: &ContextKey) -> Result<Later<Option<(bool, Time)>>> {
+    let sql = "SELECT tainted, used FROM contexts WHERE principal = ?1 AND context = ?2 AND expires > ?3";
+    Ok(tx.ask(sql, &[&key.principal, &key.id, &{ tx.now }], |_, row| Ok((row.take()?, row.take()?)))?.last())
+}
+
+fn state(tx: &mut Tx<'_>, key: &ContextKey) -> Result<Option<(bool, Time)>> {
+    ask_state(tx, key)?.get(tx)
+}
+
+/// A live context, unless it is due to be renewed.
+pub(crate) fn recent(tx: &mut Tx<'_>, key: &ContextKey) -> Result<Later<Option<Context>>> {
+    let (state, context) = (ask_state(tx, key)?, load(tx, key)?);
+    let since = tx.now - TOUCH_EVERY.min(tx.options.context_ttl / 2);
+    Ok(Later::new(move |tx| match state.get(tx)? {
+        Some((tainted, used)) if used >= since => Ok(Some(Context { tainted, ..context.get(tx)? })),
+        _ => Ok(None),
+    }))
+}
+
+/// Creates or renews a context.
+fn touch(tx: &mut Tx<'_>, key: &ContextKey, new: bool, taint: bool) -> Result<()> {
+    forget_if_expired(tx, key)?;
+    upsert(tx, key, new, taint)
+}
+
+/// [`touch`], except that it leaves an expired context as it is. One with a saved conversation does not expire.
+fn upsert(tx: &mut Tx<'_>, key: &ContextKey, new: bool, taint: bool) -> Result<()> {
+    let (now, taint) = (tx.now, taint || key.is_an_editors());
+    tx.send(
+        "INSERT INTO contexts VALUES (?1, ?2, ?3, ?5, ?5,
+         CASE WHEN EXISTS (SELECT 1 FROM conversations WHERE principal = ?1 AND context = ?2) THEN ?7 ELSE ?6 END)
+         ON CONFLICT (principal, context) DO UPDATE
+         SET tainted = contexts.tainted | ?4, used = ?5, expires = excluded.expires WHERE contexts.expires > ?5",
+        &[&key.principal, &key.id, &(taint || !new), &taint, &now, &(now + tx.options.context_ttl), &Time::NEVER],
+    )
+}
+
+fn forget_if_expired(tx: &mut Tx<'_>, key: &ContextKey) -> Result<bool> {
+    let sql = "SELECT COUNT(*) FROM contexts WHERE principal = ?1 AND context = ?2 AND expires <= ?3";
+    let is_expired = tx.count(sql, &[&key.principal, &key.id, &{ tx.now }])? > 0;
+    if is_expired {
+        forget(tx, key)?;
+    }
+    Ok(is_expired)
 }
 
 fn forget(tx: &mut Tx<'_>, key: &ContextKey) -> Result<()> {
-    for table in [FACTS.table, OBSERVATIONS.table, HANDLES.table, RESTS.table, "editor_secrets", "contexts"] {
+    for table in ["editor_secrets", FACTS.table, OBSERVATIONS.table, HANDLES.table, RESTS.table, "contexts"] {
         let sql = format!("DELETE FROM {table} WHERE principal = ?1 AND context = ?2");
-        tx.execute(&sql, &[&key.principal, &key.id])?;
+        tx.send(&sql, &[&key.principal, &key.id])?;
     }
     grants::end_with(tx, key)?;
-    tx.execute(
+    tx.send(
         "UPDATE approvals SET state = 'withdrawn'
          WHERE principal = ?1 AND context = ?2 AND state IN ('pending', 'approved')",
         &[&key.principal, &key.id],
     )
-    .map(drop)
 }
 
-fn load(tx: &mut Tx<'_>, key: &ContextKey, tainted: bool) -> Result<Context> {
-    let mut context = Context { tainted, secrets: Vec::new(), facts: Vec::new(), grants: Vec::new() };
-    let mut complete = true;
-    for mark in FACTS.all(tx, key)? {
+/// A context's items, as if it were tainted.
+fn load(tx: &mut Tx<'_>, key: &ContextKey) -> Result<Later<Context>> {
+    let (marks, beside) = (FACTS.all(tx, key)?, editors::secrets_beside(tx, key)?);
+    let grants = grants::held_by(tx, &key.principal)?;
+    Ok(Later::new(|tx| Ok(assemble(marks.get(tx)?, beside.get(tx)?, grants.get(tx)?))))
+}
+
+fn assemble(marks: Vec<Mark>, secrets: Vec<String>, grants: Vec<Grant>) -> Context {
+    let mut context = Context { tainted: true, secrets, facts: Vec::new(), grants };
+    for mark in marks {
         match mark {
             Mark::Fact(fact) => context.facts.push(fact),
             Mark::Secret(server) => context.secrets.push(server),
-            Mark::Overflowed => complete = false,
+            // A token that was seen outranks a grant, so a context that could not keep them all gets no grants.
+            Mark::Overflowed => context.grants.clear(),
         }
     }
-    context.secrets.extend(editors::secrets_beside(tx, key)?);
     context.secrets.sort();
     context.secrets.dedup();
     context.facts.sort();
-    // A token that was seen outranks a grant, so a context that could not keep them all gets no grants.
-    if complete {
-        context.grants = grants::held_by(tx, &key.principal)?;
-    }
-    Ok(context)
+    context
 }
 
 /// Removes what belongs to expired contexts, and what has itself expired.
 pub(crate) fn sweep(tx: &mut Tx<'_>) -> Result<u64> {
-    let (now, mut removed) = (tx.now, editors::sweep(tx)?);
+    let (now, before) = (tx.now, tx.now - SWEPT_AFTER);
+    let mut removed = editors::sweep(tx, before)?;
     for table in [FACTS.table, OBSERVATIONS.table, HANDLES.table, RESTS.table] {
         let sql = format!(
             "DELETE FROM {table} WHERE expires <= ?1
-             OR (principal, context) IN (SELECT principal, context FROM contexts WHERE expires <= ?1)"
+             OR (principal, context) IN (SELECT principal, context FROM contexts WHERE expires <= ?2)"
         );
-        removed += tx.execute(&sql, &[&now])?;
+        removed += tx.execute(&sql, &[&now, &before])?;
     }
-    Ok(removed + tx.execute("DELETE FROM contexts WHERE expires <= ?1", &[&now])?)
+    Ok(removed + tx.execute("DELETE FROM contexts WHERE expires <= ?1", &[&before])?)
 }

@@ -8,24 +8,26 @@ pub(crate) use rows::{UNSETTLED, extend, get, same_write, sweep};
 pub use started::Started;
 pub use types::{Begin, Operation, OperationState, Outcome, Prior, Reply, Write};
 
-use self::rows::WHAT;
+use std::sync::Arc;
+
+use self::rows::{Claim, WHAT, When};
 use self::started::Lease;
 use crate::ids::{short_id, uuid};
-use crate::sql::Tx;
+use crate::sql::{Access, Later, Lock, Tx};
 use crate::store::POLL;
-use crate::{Error, Reader, Record, Result, Store, approvals, audit};
+use crate::{Context, Error, Reader, Record, Result, Store, approvals, audit, contexts};
 
 impl Reader {
     /// Every operation that is running, suspended or in doubt, newest first.
     pub async fn unsettled_operations(&self) -> Result<Vec<Operation>> {
-        let mut all = self.read(|tx| rows::select(tx, &format!("WHERE {UNSETTLED}"), &[])).await?;
+        let mut all = self.read_at_once(|tx| rows::select(tx, &format!("WHERE {UNSETTLED}"), &[])).await?;
         all.sort_by_key(|operation| std::cmp::Reverse(operation.created));
         Ok(all)
     }
 
     /// Up to `limit` operations in any state, newest first.
     pub async fn operations(&self, limit: usize) -> Result<Vec<Operation>> {
-        self.read(move |tx| rows::select(tx, "ORDER BY created DESC LIMIT ?1", &[&limit])).await
+        self.read_at_once(move |tx| rows::select(tx, "ORDER BY created DESC LIMIT ?1", &[&limit])).await
     }
 
     /// The operation whose id starts with `id`.
@@ -39,15 +41,41 @@ impl Store {
     /// What [`begin`](Self::begin) would find, for the decision that comes before it. Changes nothing, and
     /// does not read the write's consent.
     pub async fn prior(&self, write: &Write) -> Result<Prior> {
-        let write = Write { arguments: None, ..write.clone() };
-        self.read(move |tx| rows::prior(tx, &write)).await
+        let (same, idempotent) = (rows::key_of(self.keys(), write), write.idempotent);
+        self.read_at_once(move |tx| rows::prior(tx, same, idempotent)).await
+    }
+
+    /// [`prior`](Self::prior), and [`open_context`](Self::open_context) for the write's context, in one round trip.
+    pub async fn prior_in_context(&self, write: &Write) -> Result<(Prior, Context)> {
+        let (same, idempotent, key) =
+            (rows::key_of(self.keys(), write), write.idempotent, write.context.clone());
+        let both = self.read_at_once(move |tx| {
+            let (prior, recent) = (rows::prior(tx, same, idempotent)?, contexts::recent(tx, &key)?);
+            Ok(Later::new(|tx| Ok((prior.get(tx)?, recent.get(tx)?))))
+        });
+        match both.await? {
+            (prior, Some(context)) => Ok((prior, context)),
+            (prior, None) => Ok((prior, self.renew_context(&write.context, false).await?)),
+        }
     }
 
     /// Journals a write and spends its approval, in one durable transaction.
     pub async fn begin(&self, write: Write) -> Result<Begin> {
-        let mut lease = Lease::new(self, short_id(), OperationState::NotSent);
-        let (id, holder) = (lease.operation.clone(), lease.holder.clone());
-        Ok(match self.write(move |tx| begin(tx, &write, &id, &holder)).await? {
+        let same = rows::key_of(self.keys(), &write);
+        let mut lease = Lease::new(self, short_id(), same, OperationState::NotSent);
+        let (write, locks) = (Arc::new(write), vec![Lock::write(same)]);
+        // Nearly every write has no approval and no earlier attempt, and the database can tell that by itself.
+        if write.consent.is_none() {
+            let key = write.idempotent.then(uuid);
+            let (write, claim, new_key) = (Arc::clone(&write), lease.claim.clone(), key.clone());
+            let insert =
+                move |tx: &mut Tx<'_>| rows::insert(tx, &write, &claim, new_key.as_deref(), When::Clear);
+            if self.write_at_once(Access::Durable, locks.clone(), insert).await? {
+                return Ok(Begin::Started(Started::new(lease, key, 0)));
+            }
+        }
+        let claim = lease.claim.clone();
+        Ok(match self.write_under(Access::Durable, locks, move |tx| begin(tx, &write, &claim)).await? {
             Journalled::Yes { idempotency_key } => Begin::Started(Started::new(lease, idempotency_key, 0)),
             Journalled::No(answer) => {
                 lease.if_dropped = None;
@@ -67,9 +95,14 @@ impl Store {
     ) -> Result<Option<Started>> {
         // Writing the last round's record deletes the operation's draft, so that must happen first.
         self.flush().await?;
-        let mut lease = Lease::new(self, id.to_owned(), OperationState::Unknown);
-        let (principal, id, holder) = (principal.to_owned(), id.to_owned(), lease.holder.clone());
-        let resumed = self.write(move |tx| {
+        let sought = id.to_owned();
+        let Some(same) = self.read_at_once(move |tx| rows::stored_key(tx, &sought)).await? else {
+            return Ok(None);
+        };
+        let mut lease = Lease::new(self, id.to_owned(), same, OperationState::Unknown);
+        let (principal, Claim { id, holder, .. }) = (principal.to_owned(), lease.claim.clone());
+        let resumed = self.write_under(Access::Durable, Vec::new(), move |tx| {
+            tx.lock(&[Lock::write(same)])?;
             let now = tx.now;
             let taken = tx.execute(
                 "UPDATE operations SET state = 'running', holder = ?4, updated = ?5, expires = ?6, sealed_result = NULL
@@ -93,8 +126,7 @@ impl Store {
     pub async fn join(&self, id: &str) -> Result<Reply> {
         loop {
             let id = id.to_owned();
-            let reply =
-                self.read(move |tx| rows::get(tx, &id).and_then(|found| rows::reply(tx, found))).await?;
+            let reply = self.read_at_once(move |tx| rows::reply(tx, &id)).await?;
             if reply.operation.state != OperationState::Running {
                 return Ok(reply);
             }
@@ -106,21 +138,28 @@ impl Store {
     /// wait, but this store's later methods see it. If it is lost, a repeat collects the result again.
     pub fn delivered(&self, id: &str) {
         let id = id.to_owned();
-        self.write_later(move |tx| rows::deliver(tx, &id));
+        drop(
+            self.write_at_once(Access::Write, Vec::new(), move |tx| rows::deliver(tx, &id).map(Later::ready)),
+        );
     }
 
     /// Settles an operation in doubt on the word of `by`: a person, or a read-back.
     pub async fn resolve(&self, id: &str, happened: bool, by: &str) -> Result<Operation> {
         let (id, by) = (id.to_owned(), by.to_owned());
         self.write(move |tx| {
-            let Operation { id, state, .. } = find(tx, &id)?;
-            if !state.is_in_doubt() {
-                return Err(Error::Settled { what: WHAT, id, state: state.as_str() });
+            let id = tx.complete_id("operations", WHAT, &id)?;
+            let same = rows::stored_key(tx, &id)?.get(tx)?.ok_or(Error::Damaged(WHAT))?;
+            tx.lock(&[Lock::write(same)])?;
+            let settled = |it: Operation| Error::Settled { what: WHAT, id: it.id, state: it.state.as_str() };
+            let before = rows::get(tx, &id)?;
+            if !before.state.is_in_doubt() {
+                return Err(settled(before));
             }
-            let state = if happened { OperationState::Done } else { OperationState::Failed };
-            rows::settle_attempts(tx, &id, state, &by)?;
-            approvals::withdraw_settled(tx)?;
-            rows::get(tx, &id)
+            rows::resolve(tx, &id, same, happened, &by)?;
+            approvals::withdraw_settled(tx, None)?;
+            // A heartbeat takes no lock, so a late one may have come between.
+            let after = rows::get(tx, &id)?;
+            if after.resolved_by.is_some() { Ok(after) } else { Err(settled(after)) }
         })
         .await
     }
@@ -131,20 +170,25 @@ enum Journalled {
     No(Box<Begin>),
 }
 
-fn begin(tx: &mut Tx<'_>, write: &Write, id: &str, holder: &str) -> Result<Journalled> {
+fn begin(tx: &mut Tx<'_>, write: &Write, claim: &Claim) -> Result<Journalled> {
     let no = |answer| Ok(Journalled::No(Box::new(answer)));
-    let (doubt, key) = match rows::prior(tx, write)? {
+    let prior = rows::prior(tx, claim.same_write, write.idempotent)?;
+    let given = write.consent.as_ref().map(|consent| approvals::reserve(tx, consent)).transpose()?;
+    tx.catch_up();
+    let (doubt, key) = match prior.get(tx)? {
         Prior::Running(operation) => return no(Begin::Running(operation)),
-        Prior::Undelivered(operation) => return no(Begin::Undelivered(rows::reply(tx, operation)?)),
+        Prior::Undelivered(operation) => {
+            return no(Begin::Undelivered(rows::reply(tx, &operation.id)?.get(tx)?));
+        }
         Prior::Clear => (None, None),
         Prior::Retry(operation) => (None, operation.idempotency_key),
         Prior::Unknown(operation) => (Some(operation), None),
     };
-    match (&write.consent, doubt) {
+    match (write.consent.as_ref().zip(given), doubt) {
         (None, None) => {}
         (None, Some(operation)) => return no(Begin::Unknown(operation)),
-        (Some(consent), doubt) => {
-            let Some(given) = approvals::given_at(tx, consent)? else {
+        (Some((consent, given)), doubt) => {
+            let Some(given) = given.get(tx)? else {
                 return no(doubt.map_or(Begin::ApprovalGone, Begin::Unknown));
             };
             if let Some(operation) = doubt.filter(|operation| given <= operation.updated) {
@@ -152,15 +196,11 @@ fn begin(tx: &mut Tx<'_>, write: &Write, id: &str, holder: &str) -> Result<Journ
                 approvals::withdraw(tx, &consent.id)?;
                 return no(Begin::Unknown(operation));
             }
-            approvals::spend(tx, consent)?;
+            drop(approvals::spend(tx, consent)?);
         }
     }
-    approvals::withdraw_running(tx, rows::key_of(tx, write), &write.context.id)?;
     let idempotency_key = key.or_else(|| write.idempotent.then(uuid));
-    rows::insert(tx, write, id, holder, idempotency_key.as_deref())?;
-    if let Some(draft) = &write.record {
-        audit::drafts::save(tx, id, draft)?;
-    }
+    drop(rows::insert(tx, write, claim, idempotency_key.as_deref(), When::Always)?);
     Ok(Journalled::Yes { idempotency_key })
 }
 

@@ -1,9 +1,12 @@
 use std::time::Duration;
 
-use super::{OperationState, Outcome, rows};
+use super::rows::{self, Claim};
+use super::{OperationState, Outcome};
 use crate::ids::short_id;
+use crate::job::Answer;
 use crate::queue::Held;
-use crate::{Error, Result, Store};
+use crate::sql::{Access, Lock};
+use crate::{Digest, Error, Result, Store};
 
 /// Proof that a write is in the journal, on disk, with its approval spent.
 ///
@@ -25,7 +28,7 @@ impl Started {
 
     /// The operation's id.
     pub fn id(&self) -> &str {
-        &self.lease.operation
+        &self.lease.claim.id
     }
 
     /// The key to send, for an idempotent write. A retry after an unknown outcome gets the same one.
@@ -56,9 +59,7 @@ impl Started {
     }
 
     async fn leave(mut self, state: OperationState, result: Option<String>, ttl: Duration) -> Result<bool> {
-        let (id, holder) = (self.lease.operation.clone(), self.lease.holder.clone());
-        let left =
-            self.lease.store.write(move |tx| rows::leave(tx, &id, &holder, state, result, ttl)).await?;
+        let left = self.lease.leave(Access::Durable, state, result, ttl).await?;
         self.lease.if_dropped = None;
         Ok(left)
     }
@@ -69,27 +70,36 @@ impl Started {
 #[derive(Debug)]
 pub(super) struct Lease {
     store: Store,
-    pub(super) operation: String,
-    pub(super) holder: String,
+    pub(super) claim: Claim,
     pub(super) if_dropped: Option<OperationState>,
 }
 
 impl Lease {
-    pub(super) fn new(store: &Store, operation: String, if_dropped: OperationState) -> Self {
-        let holder = short_id();
-        store.shared().queue.hold_lease(&holder, Held::Operation(operation.clone()));
-        Self { store: store.clone(), operation, holder, if_dropped: Some(if_dropped) }
+    pub(super) fn new(store: &Store, id: String, same_write: Digest, if_dropped: OperationState) -> Self {
+        let claim = Claim { id, holder: short_id(), same_write };
+        store.shared().queue.hold_lease(&claim.holder, Held::Operation(claim.id.clone()));
+        Self { store: store.clone(), claim, if_dropped: Some(if_dropped) }
+    }
+
+    fn leave(
+        &self,
+        access: Access,
+        state: OperationState,
+        result: Option<String>,
+        ttl: Duration,
+    ) -> Answer<bool> {
+        let (claim, locks) = (self.claim.clone(), vec![Lock::write(self.claim.same_write)]);
+        self.store
+            .write_at_once(access, locks, move |tx| rows::leave(tx, &claim, state, result.as_deref(), ttl))
     }
 }
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        self.store.shared().queue.release_lease(&self.holder);
+        self.store.shared().queue.release_lease(&self.claim.holder);
         if let Some(state) = self.if_dropped {
-            let (id, holder) = (self.operation.clone(), self.holder.clone());
             // If this is lost too, the lease runs out and the outcome is unknown.
-            self.store
-                .write_later(move |tx| rows::leave(tx, &id, &holder, state, None, Duration::ZERO).map(drop));
+            drop(self.leave(Access::Write, state, None, Duration::ZERO));
         }
     }
 }

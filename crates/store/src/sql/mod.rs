@@ -1,9 +1,15 @@
 //! The seam between the store's logic and a database.
 //!
 //! Statements are written once, in SQL that SQLite and PostgreSQL share, with `?1` placeholders and only
-//! 64-bit integers, text and bytes. A driver runs write transactions one at a time across all processes,
-//! so the logic may read a row and then act on what it read.
+//! 64-bit integers, text and bytes. A write transaction holds [`Lock`]s, so the logic may read a row that they
+//! cover and then act on what it read.
+//!
+//! A database may be far away. Its driver collects statements until an answer is needed, and sends them together,
+//! so a transaction costs one round trip each time that it looks at an answer, and one to commit.
 
+#![cfg_attr(not(feature = "postgres"), expect(dead_code, reason = "SQLite answers at once, under one lock"))]
+
+mod lock;
 #[cfg(feature = "postgres")]
 mod postgres;
 mod schema;
@@ -11,52 +17,74 @@ mod sqlite;
 mod tx;
 mod value;
 
-pub(crate) use tx::{Tx, json};
+pub(crate) use lock::Lock;
+pub(crate) use tx::{Later, Tx, json};
 pub(crate) use value::{Cell, FromCell, Param, Row, ToParam};
 
-use crate::Result;
-use crate::store::Shared;
+use tokio::sync::oneshot;
 
-const MAX_ROWS_PER_INSERT: usize = 32;
+use crate::store::Shared;
+use crate::{Error, Result};
 
 /// What a transaction needs, weakest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Access {
     /// One consistent view, without waiting for writers.
     Read,
-    /// The write lock. The commit survives a crash of this process, but perhaps not a power cut.
+    /// The commit survives a crash of this process, but perhaps not a power cut.
     Write,
-    /// The write lock. The commit is on disk when it returns.
+    /// The commit is on disk when it returns.
     Durable,
 }
 
+#[derive(Default)]
+pub(crate) struct Answer {
+    pub(crate) rows: Vec<Row>,
+    pub(crate) changed: u64,
+}
+
+/// A statement that a driver has taken.
+pub(crate) enum Sent {
+    Answered(Answer),
+    /// It is answered by the next [`Driver::flush`].
+    Waiting(oneshot::Receiver<Result<Answer>>),
+}
+
+impl Sent {
+    pub(crate) fn wait(self, driver: &mut dyn Driver) -> Result<Answer> {
+        match self {
+            Self::Answered(answer) => Ok(answer),
+            Self::Waiting(mut answer) => answer.try_recv().unwrap_or_else(|_| {
+                driver.flush();
+                answer.try_recv().unwrap_or(Err(Error::Closed))
+            }),
+        }
+    }
+}
+
+/// Once a statement has failed, the rest of its transaction fails, so only answers that are used need be waited for.
 pub(crate) trait Driver {
     fn begin(&mut self, access: Access) -> Result<()>;
+    /// Takes `locks`, in the order given. Later statements see all that their earlier holders committed.
+    fn lock(&mut self, locks: &[Lock]) -> Sent;
+    fn send(&mut self, sql: &str, params: &[Param<'_>]) -> Result<Sent>;
     /// After an error the transaction may still have committed, if it was only the answer that was lost.
-    fn commit(&mut self) -> Result<()>;
+    fn commit(&mut self) -> Result<Sent>;
+    /// Answers every statement that waits.
+    fn flush(&mut self) {}
     /// Ends any open transaction, and says whether the connection can still be used.
     fn roll_back(&mut self) -> bool;
-    fn has_table(&mut self, name: &str) -> Result<bool>;
-    /// Runs a migration, adapting its column types.
-    fn define(&mut self, script: &str) -> Result<()>;
-    /// Returns the number of rows changed.
-    fn execute(&mut self, sql: &str, params: &[Param<'_>]) -> Result<u64>;
-    fn query(&mut self, sql: &str, params: &[Param<'_>]) -> Result<Vec<Row>>;
-
-    /// Inserts a row for every `width` values. Powers of two keep the statements few, both run and prepared.
-    fn insert(&mut self, table: &str, width: usize, mut values: &[Param<'_>]) -> Result<()> {
-        let mut sql = (0, String::new());
-        while let Some(power) = (values.len() / width).min(MAX_ROWS_PER_INSERT).checked_ilog2() {
-            let rows = 1 << power;
-            if sql.0 != rows {
-                sql = (rows, insert_statement(table, width, rows));
-            }
-            let (now, later) = values.split_at(width * rows);
-            self.execute(&sql.1, now)?;
-            values = later;
-        }
-        Ok(())
+    /// Whether the connection has outlasted its idleness.
+    fn is_alive(&mut self) -> bool {
+        true
     }
+    /// What ends a `SELECT` so that it locks the rows that it gives, and leaves out those that others have locked.
+    fn skip_locked(&self) -> &'static str {
+        ""
+    }
+    fn has_table(&mut self, name: &str) -> Result<bool>;
+    /// Runs the migration to `version`, adapting its column types.
+    fn define(&mut self, version: usize, script: &str) -> Result<()>;
 }
 
 /// Opens the database and brings its tables up to date.
@@ -70,11 +98,4 @@ pub(crate) fn connect(shared: &Shared) -> Result<Box<dyn Driver>> {
     };
     schema::migrate(&mut *driver, shared)?;
     Ok(driver)
-}
-
-/// An `INSERT` with placeholders for `rows` rows.
-fn insert_statement(table: &str, width: usize, rows: usize) -> String {
-    let row =
-        |row| (1..=width).map(|column| format!("?{}", row * width + column)).collect::<Vec<_>>().join(",");
-    format!("INSERT INTO {table} VALUES ({})", (0..rows).map(row).collect::<Vec<_>>().join("),("))
 }

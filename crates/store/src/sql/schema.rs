@@ -1,4 +1,4 @@
-use super::{Access, Driver, Tx};
+use super::{Access, Driver, Lock, Tx};
 use crate::store::Shared;
 use crate::{Error, Result, audit};
 
@@ -9,24 +9,26 @@ const CURRENT: usize = MIGRATIONS.len();
 /// Takes the write lock only if there is something to migrate, so that a busy database can still be read.
 pub(super) fn migrate(driver: &mut dyn Driver, shared: &Shared) -> Result<()> {
     driver.begin(Access::Read)?;
-    let found = version(&mut Tx::new(driver, shared))?;
-    driver.commit()?;
+    let mut tx = Tx::new(driver, shared);
+    let found = version(&mut tx)?;
+    tx.commit()?;
     if found == CURRENT {
         return Ok(());
     }
 
     driver.begin(Access::Durable)?;
     let tx = &mut Tx::new(driver, shared);
+    tx.lock(&[Lock::General])?;
     let found = version(tx)?;
-    for script in &MIGRATIONS[found..] {
-        tx.driver.define(script)?;
+    for (version, script) in (1..).zip(MIGRATIONS).skip(found) {
+        tx.driver.define(version, script)?;
     }
     if found == 0 {
         tx.execute("INSERT INTO store VALUES (0, ?1)", &[&shared.keys.fingerprint()])?;
         audit::start_chain(tx)?;
     }
     tx.execute("UPDATE store SET version = ?1", &[&CURRENT])?;
-    driver.commit()
+    tx.commit()
 }
 
 fn version(tx: &mut Tx<'_>) -> Result<usize> {

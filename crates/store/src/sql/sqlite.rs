@@ -1,7 +1,7 @@
 use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{Connection, ErrorCode, ToSql, params_from_iter};
 
-use super::{Access, Cell, Driver, Param, Row};
+use super::{Access, Answer, Cell, Driver, Lock, Param, Row, Sent};
 use crate::{Error, Options, Result, files};
 
 pub(super) struct Sqlite {
@@ -33,46 +33,53 @@ impl Sqlite {
 impl Driver for Sqlite {
     fn begin(&mut self, access: Access) -> Result<()> {
         if access == Access::Read {
-            return self.execute("BEGIN", &[]).map(drop);
+            return self.send("BEGIN", &[]).map(drop);
         }
         let durable = access == Access::Durable;
         if durable != self.durable {
             self.connection.pragma_update(None, "synchronous", if durable { "FULL" } else { "NORMAL" })?;
             self.durable = durable;
         }
-        self.execute("BEGIN IMMEDIATE", &[]).map(drop)
+        self.send("BEGIN IMMEDIATE", &[]).map(drop)
     }
 
-    fn commit(&mut self) -> Result<()> {
-        self.execute("COMMIT", &[]).map(drop)
+    fn lock(&mut self, _: &[Lock]) -> Sent {
+        Sent::Answered(Answer::default())
+    }
+
+    fn send(&mut self, sql: &str, params: &[Param<'_>]) -> Result<Sent> {
+        let mut statement = self.connection.prepare_cached(sql)?;
+        let (width, params) = (statement.column_count(), params_from_iter(params));
+        if width == 0 {
+            return Ok(Sent::Answered(Answer {
+                rows: Vec::new(),
+                changed: statement.execute(params)? as u64,
+            }));
+        }
+        let rows = statement.query_map(params, |row| {
+            (0..width).map(|column| row.get_ref(column).map(cell)).collect::<Result<_, _>>().map(Row::new)
+        })?;
+        Ok(Sent::Answered(Answer { rows: rows.collect::<Result<_, _>>()?, changed: 0 }))
+    }
+
+    fn commit(&mut self) -> Result<Sent> {
+        self.send("COMMIT", &[])
     }
 
     fn roll_back(&mut self) -> bool {
-        self.connection.is_autocommit() || self.execute("ROLLBACK", &[]).is_ok()
+        self.connection.is_autocommit() || self.send("ROLLBACK", &[]).is_ok()
     }
 
     fn has_table(&mut self, name: &str) -> Result<bool> {
         // `table_exists` answers from a cached schema, which misses another process's migration.
-        Ok(!self.query("SELECT 1 FROM sqlite_schema WHERE name = ?1", &[Param::Text(name)])?.is_empty())
+        let found = self.send("SELECT 1 FROM sqlite_schema WHERE name = ?1", &[Param::Text(name)])?;
+        Ok(!found.wait(self)?.rows.is_empty())
     }
 
-    fn define(&mut self, script: &str) -> Result<()> {
+    fn define(&mut self, _: usize, script: &str) -> Result<()> {
         let script =
             script.replace("BIGINT", "INTEGER").replace("BYTEA", "BLOB").replace("\n);", "\n) STRICT;");
         Ok(self.connection.execute_batch(&script)?)
-    }
-
-    fn execute(&mut self, sql: &str, params: &[Param<'_>]) -> Result<u64> {
-        Ok(self.connection.prepare_cached(sql)?.execute(params_from_iter(params))? as u64)
-    }
-
-    fn query(&mut self, sql: &str, params: &[Param<'_>]) -> Result<Vec<Row>> {
-        let mut statement = self.connection.prepare_cached(sql)?;
-        let width = statement.column_count();
-        let rows = statement.query_map(params_from_iter(params), |row| {
-            (0..width).map(|column| row.get_ref(column).map(cell)).collect::<Result<_, _>>().map(Row::new)
-        })?;
-        Ok(rows.collect::<Result<_, _>>()?)
     }
 }
 

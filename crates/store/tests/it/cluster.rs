@@ -59,6 +59,13 @@ impl Cluster {
         output.stdout
     }
 
+    /// Runs a script, which may be a dump, in the database `postgres`. Rows are lines, with `|` between values.
+    pub(crate) fn query(&self, script: &str) -> String {
+        self.write("script.sql", script);
+        let options = format!("-XAtq -v ON_ERROR_STOP=1 -f script.sql {}", self.url("postgres"));
+        String::from_utf8(self.run("psql", &options)).unwrap().trim().to_owned()
+    }
+
     fn write(&self, name: &str, text: &str) {
         fs::write(self.folder.join(name), text).unwrap();
         chown(self.folder.join(name), Some(self.folder.metadata().unwrap().uid()), None).unwrap();

@@ -32,8 +32,12 @@ impl Db {
     }
 
     pub(crate) async fn postgres() -> Self {
+        Self::postgres_with("").await
+    }
+
+    pub(crate) async fn postgres_with(options: &str) -> Self {
         let name = format!("test_{}", random_id());
-        Self::at(CLUSTER.url("postgres")).sql(&format!("CREATE DATABASE {name}")).await;
+        Self::at(CLUSTER.url("postgres")).sql(&format!("CREATE DATABASE {name} {options}")).await;
         Self::at(CLUSTER.url(&name))
     }
 

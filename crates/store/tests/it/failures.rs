@@ -19,7 +19,12 @@ async fn a_locked_database_refuses_writes_and_keeps_records(db: Db) {
     store.check().await.unwrap();
     let advisory = "SELECT pg_advisory_lock(x'686f737477617264'::bigint)";
     let lock = db.sql(if db.url.is_some() { advisory } else { "BEGIN IMMEDIATE" }).await;
-    assert_eq!(store.begin(write(&store, "7")).await.unwrap_err(), Error::Locked);
+    let refused = if db.url.is_some() {
+        store.hold(hold(&store, "7")).await.map(drop)
+    } else {
+        store.begin(write(&store, "7")).await.map(drop)
+    };
+    assert_eq!(refused, Err(Error::Locked));
     assert_eq!(db.open().operations(9).await.unwrap(), []);
     for expected in [Ok(()), Ok(()), Err(Error::Locked)] {
         assert_eq!(store.record(record("get_pr")).await, expected);
@@ -112,7 +117,13 @@ fn a_seal_opens_only_where_it_was_made() {
 async fn a_bad_url_is_not_quoted() {
     let folder = tempfile::tempdir().unwrap();
     let absent = crate::cluster::url_at(folder.path(), "absent");
-    for url in ["hunter2", "mysql://ada:hunter2@/x", "postgres://ada:x@/?hunter2=1", &absent] {
+    for url in [
+        "hunter2",
+        "mysql://ada:hunter2@/x",
+        "postgres://ada:x@/?hunter2=1",
+        "postgres://ada:hunter2@/?sslkey=k",
+        &absent,
+    ] {
         let message = Db::at(url.into()).open().check().await.unwrap_err().to_string();
         assert!(message.contains("`[store] url`") && !message.contains("hunter2"), "{message}");
     }

@@ -1,21 +1,17 @@
 //! What only a database across a connection can do.
 
-use std::io::{Read, Write as _};
-use std::net::{Shutdown, TcpListener};
-use std::os::unix::net::{UnixListener, UnixStream};
-use std::path::Path;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::thread;
+use std::net::TcpListener;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
 
 use hostward_store::*;
+use tokio_postgres::NoTls;
 
-use crate::cluster::{Cluster, PASSWORD, url_at};
+use crate::cluster::{Cluster, PASSWORD};
 use crate::db::{Db, MINUTE, eventually};
 use crate::processes;
+use crate::relay::Relay;
 use crate::samples::*;
-
-const SOCKET: &str = ".s.PGSQL.5432";
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
@@ -47,9 +43,9 @@ async fn a_restart_loses_and_repeats_nothing() {
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
 async fn a_commit_that_loses_its_answer_sends_and_records_nothing_twice() {
-    let (cluster, front) = (Cluster::start(), tempfile::tempdir().unwrap());
-    let cut_next_commit = relay(front.path(), &cluster.folder);
-    let db = Db::at(url_at(front.path(), "postgres"));
+    let cluster = Cluster::start();
+    let relay = Relay::start(&cluster.folder, Duration::ZERO);
+    let (db, cut_next_commit) = (Db::at(relay.url()), &relay.cuts_next_commit);
     let store = db.open_with(|options| options.lease = 60 * MINUTE);
     let approved_write = Write { consent: Some(approved(&store, "7").await), ..write(&store, "7") };
     cut_next_commit.store(true, Ordering::SeqCst);
@@ -60,6 +56,15 @@ async fn a_commit_that_loses_its_answer_sends_and_records_nothing_twice() {
     ));
     assert!(matches!(store.begin(approved_write).await, Ok(Begin::ApprovalGone)));
 
+    cut_next_commit.store(true, Ordering::SeqCst);
+    assert!(store.begin(write(&store, "8")).await.is_err());
+    let is_not_sent = |operation: &Operation| operation.state == OperationState::NotSent;
+    eventually(async || {
+        let all = store.operations(9).await.unwrap();
+        all.len() == 2 && all.iter().all(is_not_sent)
+    })
+    .await;
+
     for name in ["first", "second"] {
         cut_next_commit.store(true, Ordering::SeqCst);
         store.record(record(name)).await.unwrap();
@@ -68,31 +73,6 @@ async fn a_commit_that_loses_its_answer_sends_and_records_nothing_twice() {
     eventually(async || store.flush().await.is_ok()).await;
     assert_eq!(intact_rows(&store).await, 2);
     assert_eq!(store.usage(None).await.unwrap().iter().map(|tool| tool.calls).collect::<Vec<_>>(), [1, 1]);
-}
-
-/// Relays a socket. While the flag is set, the next write's `COMMIT` reaches the server after its client is cut off.
-fn relay(front: &Path, back: &Path) -> Arc<AtomicBool> {
-    let (listener, back) = (UnixListener::bind(front.join(SOCKET)).unwrap(), back.join(SOCKET));
-    let flag = Arc::new(AtomicBool::new(false));
-    let armed = Arc::clone(&flag);
-    thread::spawn(move || {
-        for mut client in listener.incoming().flatten() {
-            let mut server = UnixStream::connect(&back).unwrap();
-            let (mut from, mut to) = (server.try_clone().unwrap(), client.try_clone().unwrap());
-            thread::spawn(move || std::io::copy(&mut from, &mut to));
-            let (mut buffer, mut writing) = ([0; 8192], false);
-            while let Ok(length @ 1..) = client.read(&mut buffer) {
-                let text = String::from_utf8_lossy(&buffer[..length]);
-                writing = text.contains("pg_advisory") || writing && !text.contains("READ ONLY");
-                if writing && text.contains("COMMIT\0") && armed.swap(false, Ordering::SeqCst) {
-                    client.shutdown(Shutdown::Both).unwrap();
-                }
-                server.write_all(&buffer[..length]).unwrap();
-            }
-            drop(server.shutdown(Shutdown::Write));
-        }
-    });
-    flag
 }
 
 #[tokio::test]
@@ -118,21 +98,80 @@ async fn a_full_disk_refuses_the_write_and_keeps_its_approval() {
 async fn tls_is_verified() {
     processes::child().await;
     let cluster = Cluster::start();
-    for name in ["server", "other"] {
-        let request = format!(
-            "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN={name} -keyout data/{name}.key \
-             -out data/{name}.crt -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE"
-        );
-        cluster.run("/usr/bin/openssl", &request);
+    let request =
+        "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -addext subjectAltName=IP:127.0.0.1";
+    let issued = "-CA data/authority.crt -CAkey data/authority.key -addext basicConstraints=CA:FALSE";
+    for (name, more) in [("authority", "-days 9"), ("other", "-days 9"), ("server", issued)] {
+        let files = format!("-subj /CN={name} -keyout data/{name}.key -out data/{name}.crt");
+        cluster.run("/usr/bin/openssl", &format!("{request} {files} {more}"));
     }
     let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
     cluster.configure(&format!("listen_addresses = '127.0.0.1'\nport = {port}\nssl = on"));
     cluster.control("restart");
-    let db = Db::at(format!("postgres://hostward:{PASSWORD}@127.0.0.1:{port}/postgres?sslmode=verify-full"));
-    for (trusted, expected) in [("server", "Ok(())"), ("other", "invalid peer certificate")] {
-        let file = cluster.folder.join(format!("data/{trusted}.crt"));
-        let said = processes::command(&db, "check").env("SSL_CERT_FILE", file).output().unwrap().stderr;
+    let file = |name| format!("{}/data/{name}.crt", cluster.folder.display());
+    let url = |host, query: &str| {
+        format!("postgres://hostward:{PASSWORD}@{host}:{port}/postgres?hostaddr=127.0.0.1&{query}")
+    };
+    let mut db = Db::sqlite();
+    let (accepted, refused) = ("Ok(())", "invalid peer certificate");
+    for (query, trusted, expected) in [
+        ("sslmode=verify-full", "authority", accepted),
+        ("sslrootcert=system", "authority", accepted),
+        ("sslmode=verify-full", "other", refused),
+        (&format!("sslrootcert={}", file("other")), "authority", refused),
+    ] {
+        db.url = Some(url("127.0.0.1", query));
+        let said =
+            processes::command(&db, "check").env("SSL_CERT_FILE", file(trusted)).output().unwrap().stderr;
         let said = String::from_utf8_lossy(&said);
-        assert!(said.contains(expected), "{said}");
+        assert!(said.contains(expected), "{query}: {said}");
+    }
+
+    let assert_check = async |host, mode, trusted, expected| {
+        let query = format!("sslrootcert={}&sslmode={mode}", file(trusted).replace('/', "%2F"));
+        let said = format!("{:?}", db.open_with(|it| it.url = Some(url(host, &query).into())).check().await);
+        assert!(said.contains(expected), "{host} {query}: {said}");
+    };
+    assert_check("127.0.0.1", "verify-full", "authority", accepted).await;
+    assert_check("db.test", "verify-full", "authority", refused).await;
+    assert_check("db.test", "verify-ca", "authority", accepted).await;
+    assert_check("db.test", "verify-ca", "other", refused).await;
+    assert_check("127.0.0.1", "require", "absent", "RootCertificates").await;
+    cluster.configure("ssl_cert_file = 'other.crt'\nssl_key_file = 'other.key'");
+    cluster.control("restart");
+    assert_check("127.0.0.1", "verify-full", "other", accepted).await;
+    assert_check("127.0.0.1", "verify-full", "authority", refused).await;
+    cluster.configure("ssl = off");
+    cluster.control("restart");
+    assert_check("127.0.0.1", "prefer", "other", "does not support TLS").await;
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn any_text_is_kept_in_any_encoding() {
+    const TEXT: &str = "é € … 日本語 🙂 \0";
+    for encoding in ["LATIN1", "WIN1252", "EUC_JP", "SQL_ASCII"] {
+        let db = Db::postgres_with(&format!("ENCODING '{encoding}' TEMPLATE template0")).await;
+        let (store, key) = (db.open(), ContextKey::new(TEXT, TEXT));
+        assert!(!store.open_context(&key, true).await.unwrap().tainted);
+        assert_eq!(store.contexts(9).await.unwrap()[0].key, key);
+        let record = Record { server: TEXT.into(), ..record(&TEXT.repeat(99)) };
+        store.record(record.clone()).await.unwrap();
+        let found = store.audit_list(Filter { server: Some(TEXT.into()), ..Filter::default() }, 9).await;
+        assert_eq!(found.unwrap()[0].record, record);
+        assert_eq!(intact_rows(&store).await, 1);
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_replica_from_before_the_scoped_locks_can_no_longer_write() {
+    let cluster = Cluster::start();
+    Db::at(cluster.url("postgres")).open().check().await.unwrap();
+    let (older, connection) = tokio_postgres::connect(&cluster.url("postgres"), NoTls).await.unwrap();
+    tokio::spawn(connection);
+    for table in ["operations", "contexts"] {
+        let refusal = older.batch_execute(&format!("INSERT INTO {table} DEFAULT VALUES")).await.unwrap_err();
+        assert!(refusal.as_db_error().unwrap().message().contains("upgrade this replica"), "{refusal:?}");
     }
 }
