@@ -2,16 +2,18 @@
 //!
 //! Only what never expires is looked at, so the result does not depend on the date.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use hostward_rules::Config;
 use serde_json::{Value, json};
 
 use crate::agent::model::{Model, Turn, call, say};
+#[cfg(target_os = "linux")]
+use crate::postgres::cluster::{Cluster, PASSWORD};
 use crate::support::{Home, Mcp, Running, fixture, text};
 
-const SAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/samples");
+pub(crate) const SAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/samples");
 /// The sample from whose config a new one starts.
 const LATEST: &str = "0.2";
 const TYPED: [&str; 4] =
@@ -22,8 +24,7 @@ const SECRET: &str = "a-sample-secret";
 
 #[test]
 fn every_stored_sample_opens_whole() {
-    let samples = fs::read_dir(SAMPLES).unwrap().map(|entry| entry.unwrap().path());
-    let samples: Vec<_> = samples.filter(|path| path.is_dir()).collect();
+    let samples = samples_with("config");
     assert!(samples.contains(&Path::new(SAMPLES).join(LATEST)));
     for sample in samples {
         eprintln!("opening {}", sample.display());
@@ -73,6 +74,47 @@ fn a_new_sample_can_be_made() {
         copy(&home.path(""), &Path::new(SAMPLES).join(name), &[TYPED, GENERATED].concat());
     }
     open_whole(&user(&home.path(""), &[TYPED, GENERATED].concat()));
+}
+
+/// `postgres.sql` is a plain dump of what [`work`] left in PostgreSQL, under its sample's config and key. With
+/// `HOSTWARD_NEW_SAMPLE=NAME`, this first adds one to that sample.
+#[cfg(target_os = "linux")]
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn every_stored_postgres_database_opens_whole() {
+    let on_postgres = |sample: &Path| {
+        let (home, database) = (user(sample, &[&TYPED, &GENERATED[..3]].concat()), Cluster::start());
+        let (config, url) = (home.read("config/hostward.toml"), database.url("postgres"));
+        let url = url.replace(PASSWORD, "${env:DATABASE}");
+        home.write("config/hostward.toml", format!("{config}\n[store]\nurl = '{url}'\n"));
+        (home.with_env("DATABASE", PASSWORD), database)
+    };
+    if let Some(sample) = env::var_os("HOSTWARD_NEW_SAMPLE").map(|name| Path::new(SAMPLES).join(name)) {
+        let (home, database) = on_postgres(&sample);
+        work(&home);
+        let dump =
+            database.run("pg_dump", &format!("--no-owner --no-privileges {}", database.url("postgres")));
+        fs::write(sample.join("postgres.sql"), dump).unwrap();
+    }
+    for sample in samples_with("postgres.sql") {
+        let (home, database) = on_postgres(&sample);
+        database.query(&fs::read_to_string(sample.join("postgres.sql")).unwrap());
+        let chain = "SELECT seq, hash FROM audit ORDER BY seq";
+        let recorded = database.query(chain);
+        open_whole(&home);
+        assert!(!recorded.is_empty() && database.query(chain).starts_with(&recorded));
+        assert!(!home.path("state/hostward.db").exists());
+        database.query("UPDATE audit SET name = 'other' WHERE seq = 1");
+        home.run(&["audit", "verify"]).exits(1).says("row 1 was edited");
+    }
+}
+
+/// The samples that have this file. There is at least one.
+pub(crate) fn samples_with(file: &str) -> Vec<PathBuf> {
+    let samples = fs::read_dir(SAMPLES).unwrap().map(|entry| entry.unwrap().path());
+    let samples: Vec<_> = samples.filter(|sample| sample.join(file).exists()).collect();
+    assert!(!samples.is_empty(), "no sample has {file}");
+    samples
 }
 
 /// Leaves a secret, pins, a saved conversation, a write in doubt and a held call.
@@ -166,7 +208,7 @@ fn parse(text: &str) -> Value {
     serde_json::from_str(text).unwrap()
 }
 
-fn copy(from: &Path, to: &Path, files: &[&str]) {
+pub(crate) fn copy(from: &Path, to: &Path, files: &[&str]) {
     for file in files {
         fs::create_dir_all(to.join(file).parent().unwrap()).unwrap();
         fs::copy(from.join(file), to.join(file)).unwrap();

@@ -32,6 +32,8 @@ mod lifetime;
 mod no_sandbox;
 mod oauth;
 mod pin;
+#[cfg(target_os = "linux")]
+mod postgres;
 mod profiles;
 #[cfg(target_os = "linux")]
 mod project;

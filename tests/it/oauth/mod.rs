@@ -4,6 +4,7 @@ mod gateway;
 mod login;
 #[path = "../../../crates/client/tests/it/oauth/provider.rs"]
 mod provider;
+mod sample;
 
 use std::fs;
 
@@ -30,8 +31,7 @@ struct Scene {
 
 impl Scene {
     fn new() -> Self {
-        let runtime =
-            tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
+        let runtime = runtime();
         let scene = Self {
             home: Home::new().with_env("BROWSER", ""),
             provider: runtime.block_on(Provider::start()),
@@ -83,6 +83,10 @@ impl Scene {
             );
         }
     }
+}
+
+fn runtime() -> Runtime {
+    tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap()
 }
 
 fn visit(url: &str) -> Response {

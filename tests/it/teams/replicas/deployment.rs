@@ -8,7 +8,7 @@ use reqwest::blocking::{RequestBuilder, Response};
 use reqwest::{Certificate, Method};
 use serde_json::{Value, json};
 
-use super::cluster::{Cluster, PASSWORD};
+use crate::postgres::cluster::{Cluster, PASSWORD};
 use crate::support::{Home, Output, PATIENCE, Running, eventually, http};
 use crate::teams::issuer::{AUDIENCE, Issuer};
 use crate::teams::person;

@@ -1,10 +1,8 @@
 //! Three replicas on PostgreSQL, behind nginx.
 
-#[expect(dead_code, reason = "the store's own tests use the rest")]
-#[path = "../../../../crates/store/tests/it/cluster.rs"]
-mod cluster;
 mod deployment;
 mod outages;
+mod round_trips;
 
 use std::thread;
 

@@ -60,13 +60,16 @@ pub(crate) struct World {
 
 #[derive(Clone)]
 pub(crate) struct Consent {
-    user: String,
+    pub(crate) user: String,
     pub(crate) scope: String,
 }
 
 impl Provider {
     pub(crate) async fn start() -> Self {
-        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        Self::on(tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap())
+    }
+
+    pub(crate) fn on(listener: tokio::net::TcpListener) -> Self {
         let origin = format!("http://{}", listener.local_addr().unwrap());
         let provider = Self(Arc::new(World { origin, tenant: "one", ..World::default() }.into()));
         let routes = Router::new()
