@@ -1,4 +1,4 @@
-//! `cargo run --release -p hostward-stress -- scale|limits|soak`. `bench/stress/README.md` says what each checks.
+//! `cargo run --release -p hostward-stress -- scale|limits|soak|replicas`. `bench/stress/README.md` says what each checks.
 //!
 //! The same binary is the clients and, in processes of its own, the servers.
 
@@ -8,6 +8,8 @@ mod caps;
 mod client;
 mod cost;
 mod limits;
+#[cfg(unix)]
+mod replicas;
 mod scale;
 mod server;
 mod site;
@@ -46,6 +48,13 @@ enum Work {
         #[arg(long, value_name = "N", default_value_t = 1_000_000, value_parser = clap::value_parser!(u32).range(10_000..))]
         calls: u32,
     },
+    /// Count a write's round trips to PostgreSQL, and compare two replicas with one
+    #[cfg(unix)]
+    Replicas {
+        /// How many writes each replica has in flight
+        #[arg(long, value_name = "N", default_value_t = 2, value_parser = clap::value_parser!(u8).range(1..))]
+        in_flight: u8,
+    },
     /// Be a server on stdio
     #[command(hide = true)]
     Server(server::Server),
@@ -65,6 +74,8 @@ async fn run(Cli { hostward, work }: Cli) -> Result<bool> {
         Work::Scale => caps::within(scale::run(&programs()?)).await,
         Work::Limits => caps::within(limits::run(&programs()?)).await,
         Work::Soak { calls } => caps::within(soak::run(&programs()?, calls)).await,
+        #[cfg(unix)]
+        Work::Replicas { in_flight } => caps::within(replicas::run(&programs()?, in_flight.into())).await,
         Work::Server(server) => server.on_stdio().map(|()| true),
     }
 }
