@@ -131,6 +131,11 @@ impl Reader {
         self.write(|_| Ok(())).await
     }
 
+    /// Whether a round trip costs more than a write that changes nothing, so that it is no use to look first.
+    pub(crate) fn is_distant(&self) -> bool {
+        self.shared().options.url.is_some()
+    }
+
     pub(crate) fn shared(&self) -> &Shared {
         &self.0.shared
     }

@@ -49,6 +49,9 @@ impl Store {
     /// All that a decision needs. An unknown or expired context is created: clean if `new`, else tainted.
     /// `new` has no effect on a context that exists.
     pub async fn open_context(&self, key: &ContextKey, new: bool) -> Result<Context> {
+        if new && self.is_distant() {
+            return self.renew_context(key, new).await;
+        }
         let own = key.clone();
         match self.read_at_once(move |tx| recent(tx, &own)).await? {
             Some(context) => Ok(context),
@@ -76,7 +79,12 @@ impl Store {
         // Most results only taint what is tainted already, which needs no sync.
         if !learned.has_items() {
             let key = key.clone();
-            if let Some((true, _)) = self.read_at_once(move |tx| ask_state(tx, &key)).await? {
+            let state = if learned.taint && self.is_distant() {
+                self.write_at_once(Access::Durable, Vec::new(), move |tx| taint_live(tx, &key)).await?
+            } else {
+                self.read_at_once(move |tx| ask_state(tx, &key)).await?
+            };
+            if let Some((true, _)) = state {
                 return Ok(());
             }
         }
@@ -180,6 +188,13 @@ fn learn(tx: &mut Tx<'_>, key: &ContextKey, learned: Learned) -> Result<()> {
 fn ask_state(tx: &mut Tx<'_>, key: &ContextKey) -> Result<Later<Option<(bool, Time)>>> {
     let sql = "SELECT tainted, used FROM contexts WHERE principal = ?1 AND context = ?2 AND expires > ?3";
     Ok(tx.ask(sql, &[&key.principal, &key.id, &{ tx.now }], |_, row| Ok((row.take()?, row.take()?)))?.last())
+}
+
+/// Taints a live context, and gives its state after that. It needs no lock, since nothing else clears the flag in place.
+fn taint_live(tx: &mut Tx<'_>, key: &ContextKey) -> Result<Later<Option<(bool, Time)>>> {
+    let sql = "UPDATE contexts SET tainted = 1 WHERE principal = ?1 AND context = ?2 AND expires > ?3 AND tainted = 0";
+    tx.send(sql, &[&key.principal, &key.id, &{ tx.now }])?;
+    ask_state(tx, key)
 }
 
 fn state(tx: &mut Tx<'_>, key: &ContextKey) -> Result<Option<(bool, Time)>> {

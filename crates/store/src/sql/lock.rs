@@ -10,7 +10,7 @@ use crate::{ContextKey, Digest};
 /// under more than one kind of lock, such as an approval, is changed only by statements that test its state.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Lock {
-    /// The audit chain, migrations, and whatever has no lock of its own. A call that asks nobody never waits for it.
+    /// The audit chain, migrations, and whatever has no lock of its own. A call that asks nobody never takes it.
     General,
     Context(u64),
     Principal(u64),

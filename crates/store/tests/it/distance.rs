@@ -15,6 +15,7 @@ use crate::samples::*;
 on_both!(
     of_racing_replicas_one_starts_each_write,
     taint_survives_a_racing_renewal,
+    bare_taint_reaches_a_clean_or_unknown_context,
     an_approval_is_spent_or_taken_back
 );
 
@@ -45,6 +46,15 @@ async fn taint_survives_a_racing_renewal(db: Db) {
         let taint = Learned { taint: true, facts: vec!["seen".into()], ..Learned::default() };
         let (learned, opened) = tokio::join!(one.learn(&key, taint), other.open_context(&key, true));
         learned.and(opened).unwrap();
+        assert!(other.open_context(&key, true).await.unwrap().tainted);
+    }
+}
+
+async fn bare_taint_reaches_a_clean_or_unknown_context(db: Db) {
+    let (one, other) = (db.open(), db.open());
+    assert!(!one.open_context(&context(), true).await.unwrap().tainted);
+    for key in [context(), ContextKey::new("ada", "unknown")] {
+        one.learn(&key, Learned { taint: true, ..Learned::default() }).await.unwrap();
         assert!(other.open_context(&key, true).await.unwrap().tainted);
     }
 }
@@ -118,6 +128,26 @@ async fn a_burst_shares_its_round_trips() {
     let trips = relay.round_trips() - before;
     assert!(trips < 600, "{trips}");
     assert_eq!(cluster.query("SELECT COUNT(*) FROM operations WHERE state = 'done'"), "600");
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_conversations_first_write_takes_at_most_six_round_trips() {
+    let cluster = Cluster::start();
+    let relay = Relay::start(&cluster.folder, Duration::from_millis(20));
+    let db = Db::at(relay.url());
+    let store = db.open_with(|options| options.lease = 60 * MINUTE);
+    store.check().await.unwrap();
+    for (facts, most) in [(vec![], 5), (vec!["seen".to_owned()], 6)] {
+        let (key, before) = (ContextKey::new("ada", most.to_string()), relay.round_trips());
+        let write = Write { context: key.clone(), ..write(&store, &key.id) };
+        store.open_context(&key, true).await.unwrap();
+        store.prior(&write).await.unwrap();
+        started(&store, write).await.finish(Outcome::Done, None).await.unwrap();
+        store.learn(&key, Learned { taint: true, facts, ..Learned::default() }).await.unwrap();
+        let trips = relay.round_trips() - before;
+        assert!(trips <= most, "{trips}");
+    }
 }
 
 #[tokio::test]

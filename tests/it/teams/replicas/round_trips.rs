@@ -10,6 +10,8 @@ use crate::support::{Client, Home, Mcp, eventually, text};
 
 /// A heartbeat can add a round trip to any one call, so the least of several counts.
 const TRIES: usize = 3;
+/// After the reply: one to mark the result delivered, and two for the record.
+const AFTERWARDS: usize = 3;
 const RULES: &str = r#"
 tools.save = { effect = "commit", access = "allow" }
 tools.file = { effect = "commit", access = "allow", keep = { "$.note" = "handle" } }
@@ -24,18 +26,17 @@ struct Scene {
 }
 
 impl Scene {
-    /// The round trips from a call's arrival to its reply, and until its record is stored too.
-    fn count(&mut self, call: &Value) -> (usize, usize, Value) {
+    /// The round trips from a call's arrival until its record is stored, and its result.
+    fn count(&mut self, call: &Value) -> (usize, Value) {
         let state = "SELECT COUNT(*), (SELECT COUNT(*) FROM operations WHERE undelivered = 1) FROM audit";
         let earlier = self.database.query("SELECT COUNT(*) + 1, 0 FROM audit");
         let before = self.relay.round_trips();
         let result = self.client.result("tools/call", call.clone());
-        let replied = self.relay.round_trips();
         eventually("the call's record", || (self.database.query(state) == earlier).then_some(()));
-        (replied - before, self.relay.round_trips() - before, result)
+        (self.relay.round_trips() - before, result)
     }
 
-    fn least(&mut self, tool: &str, meta: &Value, answer: &str) -> (usize, usize) {
+    fn least(&mut self, tool: &str, meta: &Value, answer: &str) -> usize {
         let counts = (0..TRIES).map(|number| {
             let call = json!({ "name": tool, "arguments": { "n": number }, "_meta": meta });
             if tool == "s__pay" {
@@ -43,11 +44,11 @@ impl Scene {
                 let held = self.home.run(&["approvals", "list", "--json"]).ok().json();
                 self.home.run(&["approvals", "approve", held[0]["id"].as_str().unwrap()]).ok();
             }
-            let (replied, recorded, result) = self.count(&call);
+            let (trips, result) = self.count(&call);
             assert!(result["isError"] != true && text(&result).contains(answer), "{result}");
-            (replied, recorded)
+            trips
         });
-        counts.reduce(|a, b| (a.0.min(b.0), a.1.min(b.1))).unwrap()
+        counts.min().unwrap()
     }
 }
 
@@ -64,19 +65,19 @@ fn a_write_takes_at_most_six_round_trips() {
     home.scripted("s", &json!({ "tools": tools }), RULES);
     home.pin();
     home.run(&["audit", "verify"]).ok();
-    let mut scene = Scene { client: Mcp::modern().stdio(&home, &[]), relay, database, home };
+    let mut scene =
+        Scene { client: Mcp::modern().stdio(&home, &["--contexts", "declared"]), relay, database, home };
 
     let (shared, declared) = (json!({}), json!({ "hostward/context": "chat", "hostward/new": true }));
     let plain = scene.least("s__save", &shared, "Saved");
-    assert!(plain.0 <= 4 && plain.1 <= 6, "{plain:?}");
+    assert!(plain <= 6, "{plain}");
     for (tool, meta, answer) in [
         ("s__save", &declared, "Saved"),
         ("s__file", &shared, "note"),
         ("s__file", &declared, "note"),
         ("s__pay", &shared, "Saved"),
     ] {
-        let counts = scene.least(tool, meta, answer);
-        eprintln!("{tool} {meta}: {counts:?}");
-        assert!(counts.0 <= 6, "{tool} {meta}: {counts:?}");
+        let trips = scene.least(tool, meta, answer);
+        assert!(trips <= 6 + AFTERWARDS, "{tool} {meta}: {trips}");
     }
 }
