@@ -125,10 +125,9 @@ async fn list(store: &Reader, format: Format) -> Result {
 
 async fn list_denials(store: &Reader) -> Result {
     for Approval { id, question, .. } in store.denials().await? {
-        let call = hostward_content::visible_line(&question.tool);
         note!(
-            "{call} on \"{}\" stands denied. To take that back: `hostward approvals revoke {id}`",
-            question.server
+            "{} stands denied. To take that back: `hostward approvals revoke {id}`",
+            grant::denied_call(&question)
         );
     }
     Ok(())

@@ -9,6 +9,7 @@ use tokio::net::TcpListener;
 use super::serve::{Stops, address};
 use crate::failure::{Failure, Result};
 use crate::globals::Globals;
+use crate::terminal::browser;
 use crate::terminal::person::user;
 
 #[derive(clap::Args)]
@@ -16,6 +17,9 @@ pub(crate) struct Args {
     /// The address to listen on; port 0 takes a free one
     #[arg(long, value_name = "ADDR", value_parser = address, default_value = "127.0.0.1:0")]
     http: SocketAddr,
+    /// Only print the link. Without a display, that is all that happens anyway
+    #[arg(long)]
+    no_browser: bool,
 }
 
 impl Args {
@@ -38,7 +42,12 @@ impl Args {
         let console = Console::new(host.clone(), self.http, user()).map_err(Failure::usage)?;
         let cannot = |error| Failure::failed(format!("cannot listen on {}: {error}", self.http));
         let listener = TcpListener::bind(self.http).await.map_err(cannot)?;
-        note!("{}", console.invitation(listener.local_addr().map_err(cannot)?));
+        let address = listener.local_addr().map_err(cannot)?;
+        note!("{}", console.invitation(address));
+        if let Some(link) = console.local_link(address).filter(|_| !self.no_browser && browser::has_display())
+        {
+            browser::open(&link);
+        }
         console.serve(listener).await.map_err(cannot)
     }
 }

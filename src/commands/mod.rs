@@ -1,5 +1,6 @@
 //! One module for each command: its `Args`, whose `run` does the work.
 
+mod activity;
 mod add;
 mod agent;
 mod approvals;
@@ -54,6 +55,8 @@ pub(crate) enum Command {
 
     /// Answer questions and see what happened, in a browser
     Console(console::Args),
+    /// Show what was done, by project and conversation
+    Activity(activity::Args),
     /// Answer waiting calls, and revoke remembered answers
     #[command(subcommand)]
     Approvals(approvals::Args),
@@ -166,6 +169,7 @@ impl Command {
             Self::Suggest(args) => args.run(globals).await,
             Self::Trim(args) => args.run(globals).await,
 
+            Self::Activity(args) => args.run(globals).await,
             Self::Console(args) => args.run(globals).await,
             Self::Approvals(args) => args.run(globals).await,
             Self::Undo(args) => args.run(globals).await,

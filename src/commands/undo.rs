@@ -1,7 +1,7 @@
 //! `hostward undo`: the edits that `local` tools made.
 
 use hostward_host::Operator;
-use hostward_host::undo::{ChangeKind, Edit, Move, Selection, Undone};
+use hostward_host::undo::{Edit, Selection, Undone};
 use hostward_store::Time;
 use serde::Serialize;
 
@@ -126,7 +126,7 @@ fn list(edits: &[Edit]) {
             when.into(),
             project,
             author(edit).into(),
-            changes(edit).into(),
+            edit.summary().into(),
         ]);
     }
     table.print_or("");
@@ -136,7 +136,7 @@ fn report(edit: &Edit, undone: &Undone) {
     let id = Tone::Strong.paint(&edit.id);
     match undone {
         Undone::Restored { replaced } => {
-            say!("{} {id}, which {}", Tone::Good.paint("Undid"), Tone::Plain.paint(changes(edit)));
+            say!("{} {id}, which {}", Tone::Good.paint("Undid"), Tone::Plain.paint(edit.summary()));
             if let Some(replaced) = replaced {
                 say!(
                     "  It was cut short, so what it left was kept. `hostward undo {replaced}` brings that back."
@@ -158,22 +158,4 @@ fn author(edit: &Edit) -> String {
         _ => "",
     };
     format!("{} on {}{note}", edit.tool, edit.server)
-}
-
-fn changes(edit: &Edit) -> String {
-    if let Some(Move { from, to, replaced }) = &edit.moved {
-        let note = if *replaced { ", replacing it" } else { "" };
-        return format!("moved {} to {}{note}", from.display(), to.display());
-    }
-    some_of(
-        edit.changes.iter().map(|change| {
-            let verb = match change.kind {
-                ChangeKind::Added => "added",
-                ChangeKind::Changed => "changed",
-                ChangeKind::Removed => "removed",
-            };
-            format!("{verb} {}", change.path.display())
-        }),
-        MAX_PATHS,
-    )
 }

@@ -18,6 +18,7 @@ macro_rules! note {
 
 pub(crate) mod ask;
 pub(crate) mod backlog;
+pub(crate) mod browser;
 mod form;
 pub(crate) mod person;
 pub(crate) mod reply;

@@ -62,3 +62,15 @@ fn a_kept_folder_is_an_ordinary_setup_whose_record_agrees() {
     };
     assert_eq!([calls("forge__merge_pr"), calls("forge__get_pr")], [6, 4]);
 }
+
+#[test]
+fn a_kept_folder_has_something_for_each_page_of_the_console() {
+    let home = Home::empty();
+    home.run(&["demo", "--keep", "demo"]).ok().says("hostward console");
+    let (config, state) = (home.path("demo/hostward.toml"), home.path("demo/state"));
+    let home = home.with_env("HOSTWARD_CONFIG", config).with_env("HOSTWARD_HOME", state);
+    home.run(&["activity"]).ok().says("+- A retry reuses its reference.").says("Denied by the demo's script");
+    for list in [["approvals", "list"], ["approvals", "grants"], ["operations", "list"]] {
+        assert_ne!(home.run(&[&list[..], &["--json"]].concat()).ok().json()[0], Value::Null, "{list:?}");
+    }
+}

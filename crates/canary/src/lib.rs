@@ -5,6 +5,7 @@
 //! | [`Server::canary`] | A marker on every channel, and lies on request; [`scan`] finds the markers again |
 //! | [`Server::tracker`] | The demo's issue tracker |
 //! | [`Server::forge`] | The demo's code forge, whose state is a [`Forge`] |
+//! | [`Server::workspace`] | The demo's files, mail and deployments |
 //!
 //! Any of them is served in either era by [`serve_stdio`], [`serve_streams`] or [`serve_http`].
 //!
@@ -23,6 +24,7 @@ mod forge;
 mod kit;
 mod script;
 mod tracker;
+mod workspace;
 
 #[cfg(feature = "fixtures")]
 pub mod fixtures;
@@ -31,3 +33,4 @@ pub use canary::{Channel, Group, Lie, channels, scan};
 pub use forge::{Checks, Forge, PullRequest};
 pub use kit::{Options, Server, serve_http, serve_stdio, serve_streams};
 pub use tracker::TRACKER_NOTE_MARKER;
+pub use workspace::WORKSPACE_FILES;

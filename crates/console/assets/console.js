@@ -1,8 +1,10 @@
-// Keeps the held calls current, and a click on the call that it was meant for. Every page and form works without it.
+// Keeps what waits for a person current, and a click on the card that it was meant for. Every page and form works without it.
 "use strict";
 
 const POLL_MS = 1500;
-const list = document.getElementById("held");
+const byId = (id) => document.getElementById(id);
+const { page } = byId("main").dataset;
+const list = byId("cards");
 const title = document.title;
 
 async function get(path) {
@@ -22,22 +24,26 @@ async function update(waiting) {
     for (const control of card.querySelectorAll("button, select, input")) control.disabled = !times;
   }
   if (Object.keys(waiting).every((id) => shown.has(id))) return;
-  const page = new DOMParser().parseFromString(await (await get("approvals")).text(), "text/html");
-  list.append(...[...page.getElementById("held").children].filter((card) => !shown.has(card.dataset.id)));
-  document.getElementById("arrivals").textContent = `Calls waiting: ${Object.keys(waiting).length}`;
+  const fresh = new DOMParser().parseFromString(await (await get(page)).text(), "text/html");
+  list.append(...[...fresh.getElementById("cards").children].filter((card) => !shown.has(card.dataset.id)));
+  byId("arrivals").textContent = `Waiting: ${Object.keys(waiting).length}`;
 }
 
 async function poll() {
-  const offline = document.getElementById("offline");
   try {
-    const waiting = await (await get("waiting")).json();
-    const count = Object.keys(waiting).length;
-    Object.assign(document.getElementById("count-approvals"), { textContent: count, hidden: count === 0 });
+    const { cards, counts, broken } = await (await get("status")).json();
+    for (const [tab, count] of Object.entries(counts)) {
+      Object.assign(byId(`count-${tab}`), { textContent: count, hidden: count === 0 });
+    }
+    const count = counts.approvals + counts.outcomes;
     document.title = count === 0 ? title : `(${count}) ${title}`;
-    if (list) await update(waiting);
-    offline.hidden = true;
+    byId("broken").hidden = !broken;
+    // Writing the same text again would have a screen reader repeat it.
+    if (broken && byId("broken-why").textContent !== broken) byId("broken-why").textContent = broken;
+    if (list) await update(cards[page]);
+    byId("offline").hidden = true;
   } catch {
-    offline.hidden = false;
+    byId("offline").hidden = false;
   }
   setTimeout(poll, POLL_MS);
 }
@@ -50,3 +56,5 @@ document.addEventListener("submit", ({ submitter }) => {
   if (submitter?.dataset.busy) submitter.textContent = submitter.dataset.busy;
 });
 poll();
+// For `door.js`.
+localStorage.setItem("base", new URL(".", location).pathname);

@@ -5,15 +5,16 @@
 //!
 //! This crate is internal to Hostward, and any release may change its API. Programs use the `hostward` crate.
 
+mod destination;
 mod guard;
 mod identity;
 mod page;
 mod pages;
 mod session;
 
-use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::{io, thread};
 
 use axum::extract::DefaultBodyLimit;
 use axum::middleware;
@@ -88,23 +89,34 @@ impl Console {
 
     /// What to tell the operator, once it listens on `address`. It may hold the one-time link.
     pub fn invitation(&self, address: SocketAddr) -> String {
+        let link = self.local_link(address).unwrap_or_default();
         match &self.app.public_url {
             Some(url) => format!(
                 "The console listens on http://{address}/ for {url}, and asks for an approver's token."
             ),
             None if self.app.needs_identity() => {
-                format!("The console is at http://{address}/ and asks for an approver's token.")
+                format!("The console is at {link} and asks for an approver's token.")
             }
             None => format!(
-                "Open http://{address}/enter?key={}\nThe link works once, within {} minutes. Ctrl-C stops the console.",
-                self.key,
+                "Open {link}\nThe link works once, within {} minutes. Ctrl-C stops the console.",
                 LINK_LIFE.as_secs() / 60
             ),
         }
     }
 
+    /// What to open in a browser on this machine, unless the console has a name of its own.
+    pub fn local_link(&self, address: SocketAddr) -> Option<String> {
+        match &self.app.public_url {
+            Some(_) => None,
+            None if self.app.needs_identity() => Some(format!("http://{address}/")),
+            None => Some(format!("http://{address}/enter?key={}", self.key)),
+        }
+    }
+
     /// Serves until it is dropped.
     pub async fn serve(self, listener: TcpListener) -> io::Result<()> {
+        // The tokenizer's table takes longer to load than a page may.
+        drop(thread::Builder::new().spawn(|| hostward_content::tokens::count("")));
         let routes = pages::routes(&self.app.base)
             .layer(DefaultBodyLimit::max(MAX_FORM))
             .layer(middleware::from_fn_with_state(self.app.clone(), guard::guard));

@@ -1,14 +1,18 @@
 //! What every page shares: its frame, and the one way in which a template becomes a response.
 
 use askama::Template;
-use axum::http::StatusCode;
+use axum::http::{StatusCode, header};
 use axum::response::{Html, IntoResponse, Redirect, Response};
 use hostward_content::visible;
 use hostward_host::Actor;
+use hostward_present::question::Shown;
+use hostward_present::units;
 use hostward_store::Status;
 use hostward_wire::json;
 use serde_json::Value;
 
+use crate::destination::Destination;
+use crate::pages::Waiting;
 use crate::session::Visit;
 
 pub(crate) type Page = Result<Response, Problem>;
@@ -19,25 +23,45 @@ pub(crate) fn show(template: &impl Template) -> Page {
     Ok(Html(visible(&html).into_owned()).into_response())
 }
 
+/// Each page that has a tab, with its label.
+pub(crate) const TABS: [(&str, &str); 8] = [
+    ("approvals", "Approvals"),
+    ("activity", "Activity"),
+    ("outcomes", "Outcomes"),
+    ("waivers", "Waivers"),
+    ("servers", "Servers"),
+    ("cost", "Context cost"),
+    ("pins", "Pins"),
+    ("record", "Record"),
+];
+
 /// What `base.html` shows around a page.
 pub(crate) struct Frame {
-    pub(crate) tabs: [Tab; 6],
+    /// The path of the tab that the page is under.
+    pub(crate) current: &'static str,
+    pub(crate) waiting: Waiting,
     pub(crate) who: String,
     pub(crate) csrf: String,
     pub(crate) flash: Option<Flash>,
 }
 
-pub(crate) struct Tab {
-    pub(crate) path: &'static str,
-    pub(crate) label: &'static str,
-    pub(crate) is_current: bool,
-    /// The things on it that wait for a person.
-    pub(crate) waiting: usize,
-}
-
 pub(crate) struct Flash {
     pub(crate) tone: &'static str,
     pub(crate) text: String,
+    pub(crate) way_back: Option<WayBack>,
+}
+
+/// A button that reverses what was just done.
+pub(crate) struct WayBack {
+    pub(crate) label: &'static str,
+    pub(crate) action: &'static str,
+    pub(crate) id: String,
+}
+
+impl Frame {
+    pub(crate) fn is_under(&self, tab: &str) -> bool {
+        self.current == tab
+    }
 }
 
 impl Visit {
@@ -47,25 +71,10 @@ impl Visit {
     }
 
     /// The frame of a page under the tab with this path.
-    pub(crate) async fn frame(&self, current: &str) -> Result<Frame, Problem> {
-        let store = self.host.stored();
-        let writes = store.unsettled_operations().await?;
-        let pins = crate::pages::standings(&self.host).await?;
-        let tabs = [
-            ("approvals", "Approvals", store.pending_approvals().await?.len()),
-            ("outcomes", "Outcomes", writes.iter().filter(|write| write.state.is_in_doubt()).count()),
-            ("servers", "Servers", 0),
-            ("cost", "Context cost", 0),
-            ("pins", "Pins", pins.iter().filter(|pin| pin.needs_review).count()),
-            ("record", "Record", 0),
-        ];
+    pub(crate) async fn frame(&self, current: &'static str) -> Result<Frame, Problem> {
         Ok(Frame {
-            tabs: tabs.map(|(path, label, waiting)| Tab {
-                path,
-                label,
-                is_current: path == current,
-                waiting,
-            }),
+            current,
+            waiting: Waiting::at(&self.host).await?,
             who: self.who.clone(),
             csrf: self.session.csrf.clone(),
             flash: self.session.flash.lock().take(),
@@ -75,10 +84,21 @@ impl Visit {
     /// Ends an action: the browser goes to `page`, which says how it went.
     pub(crate) fn conclude(&self, page: &str, outcome: Result<String, impl ToString>) -> Redirect {
         *self.session.flash.lock() = Some(match outcome {
-            Ok(text) => Flash { tone: "good", text },
-            Err(error) => Flash { tone: "bad", text: format!("That did not work: {}", error.to_string()) },
+            Ok(text) => Flash { tone: "good", text, way_back: None },
+            Err(error) => Flash {
+                tone: "bad",
+                text: format!("That did not work: {}", error.to_string()),
+                way_back: None,
+            },
         });
         Redirect::to(page)
+    }
+
+    /// Adds a button to what the next page says.
+    pub(crate) fn offer(&self, way_back: Option<WayBack>) {
+        if let Some(flash) = &mut *self.session.flash.lock() {
+            flash.way_back = way_back;
+        }
     }
 }
 
@@ -89,15 +109,21 @@ pub(crate) struct Problem {
     status: StatusCode,
     text: Option<String>,
     asks_for_token: bool,
+    /// Where to go once they are let in.
+    next: Option<Destination>,
 }
 
 impl Problem {
     pub(crate) fn new(status: StatusCode, text: impl ToString) -> Self {
-        Self { status, text: Some(text.to_string()), asks_for_token: false }
+        Self { status, text: Some(text.to_string()), asks_for_token: false, next: None }
     }
 
     pub(crate) fn locked(asks_for_token: bool, why: Option<String>) -> Self {
-        Self { status: StatusCode::UNAUTHORIZED, text: why, asks_for_token }
+        Self { status: StatusCode::UNAUTHORIZED, text: why, asks_for_token, next: None }
+    }
+
+    pub(crate) fn on_the_way_to(self, next: Option<Destination>) -> Self {
+        Self { next, ..self }
     }
 }
 
@@ -115,7 +141,8 @@ impl From<hostward_host::Error> for Problem {
 
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
-        (self.status, show(&self).unwrap_or_default()).into_response()
+        let next = self.next.as_ref().map(|next| [(header::SET_COOKIE, next.keep())]);
+        (self.status, next, show(&self).unwrap_or_default()).into_response()
     }
 }
 
@@ -137,6 +164,28 @@ pub(crate) fn arguments(text: &str) -> Vec<Argument> {
         value => Argument { name, value: format!("{value:#}"), is_prose: false },
     };
     members.into_iter().map(argument).collect()
+}
+
+/// The size of a text that is long enough to scroll in its box, so that nobody takes its start for all of it.
+pub(crate) fn extent(text: &str) -> String {
+    extent_of(text.lines().count(), text.chars().count())
+}
+
+pub(crate) fn shown_extent(value: &Shown) -> String {
+    match value {
+        Shown::Json(json) => extent(json),
+        Shown::Lines(lines) => {
+            extent_of(lines.len(), lines.iter().map(|line| line.text.chars().count()).sum())
+        }
+    }
+}
+
+fn extent_of(lines: usize, characters: usize) -> String {
+    match (lines, characters) {
+        (8.., _) => format!("{} lines in all", units::number(lines as u64)),
+        (_, 200..) => format!("{} characters in all", units::number(characters as u64)),
+        _ => String::new(),
+    }
 }
 
 /// The CSS class of a status.

@@ -8,7 +8,7 @@ use axum::Form;
 use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode, header};
-use axum::response::{IntoResponse, Redirect, Response};
+use axum::response::{AppendHeaders, IntoResponse, Redirect, Response};
 use hostward_host::Host;
 use hostward_store::random_id;
 use parking_lot::Mutex;
@@ -16,6 +16,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use crate::App;
+use crate::destination::Destination;
 use crate::identity::{Proof, same};
 use crate::page::{Flash, Problem};
 use crate::pages::Reviews;
@@ -68,19 +69,23 @@ impl Sessions {
         self.open.lock().retain(|open| !Arc::ptr_eq(open, session));
     }
 
-    fn find(&self, headers: &HeaderMap) -> Option<Arc<Session>> {
-        let lines = headers.get_all(header::COOKIE).iter().filter_map(|line| line.to_str().ok());
-        let cookie =
-            lines.flat_map(|line| line.split(';')).find_map(|pair| pair.trim().strip_prefix(COOKIE))?;
+    pub(crate) fn find(&self, headers: &HeaderMap) -> Option<Arc<Session>> {
+        let cookie = cookie(headers, COOKIE)?;
         let mut open = self.open.lock();
         open.retain(|session| session.began.elapsed() < SESSION_LIFE);
         open.iter().find(|session| same(&session.cookie, cookie)).cloned()
     }
 }
 
+/// The value of the cookie whose pair begins with `start`.
+pub(crate) fn cookie<'h>(headers: &'h HeaderMap, start: &str) -> Option<&'h str> {
+    let lines = headers.get_all(header::COOKIE).iter().filter_map(|line| line.to_str().ok());
+    lines.flat_map(|line| line.split(';')).find_map(|pair| pair.trim().strip_prefix(start))
+}
+
 impl App {
-    /// Opens a session if `proof` names somebody, and sends the browser to the first page.
-    pub(crate) async fn admit(&self, proof: Proof) -> Result<Response, Problem> {
+    /// Opens a session if `proof` names somebody, and sends the browser where it was going.
+    pub(crate) async fn admit(&self, proof: Proof, headers: &HeaderMap) -> Result<Response, Problem> {
         self.identify(&proof).await.map_err(|why| self.locked(Some(why)))?;
         let (cookie, base) = (random_id(), &self.base);
         let is_https = self.public_url.as_ref().is_some_and(|url| url.scheme() == "https");
@@ -95,7 +100,9 @@ impl App {
             open.pop_front();
         }
         open.push_back(Arc::new(session));
-        Ok(([(header::SET_COOKIE, set)], Redirect::to(&format!("{base}/approvals"))).into_response())
+        let cookies = AppendHeaders([set, Destination::forget()].map(|cookie| (header::SET_COOKIE, cookie)));
+        let page = Destination::kept_in(headers).unwrap_or_default();
+        Ok((cookies, Redirect::to(&format!("{base}/{page}"))).into_response())
     }
 
     /// The page that says how to get in.
@@ -108,8 +115,9 @@ impl FromRequestParts<Arc<App>> for Visit {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self, Problem> {
-        let session = app.sessions.find(&parts.headers).ok_or_else(|| app.locked(None))?;
-        let who = app.identify(&session.proof).await.map_err(|why| app.locked(Some(why)))?;
+        let locked = |why| app.locked(why).on_the_way_to(Destination::of(&parts.uri));
+        let session = app.sessions.find(&parts.headers).ok_or_else(|| locked(None))?;
+        let who = app.identify(&session.proof).await.map_err(|why| locked(Some(why)))?;
         Ok(Self { host: app.host.clone(), session, who })
     }
 }

@@ -95,6 +95,8 @@ impl fmt::Debug for Connector {
 pub(crate) struct Shared {
     pub(crate) options: Options,
     pub(crate) snapshot: RwLock<Arc<Snapshot>>,
+    /// Why the files did not load, until they next do.
+    pub(crate) load_failure: RwLock<Option<String>>,
     store: Store,
     pub(crate) sandbox: Sandbox,
     pub(crate) sweeps: Schedule,
@@ -124,6 +126,7 @@ impl Host {
             store => store,
         };
         Ok(Self(Arc::new(Shared {
+            load_failure: RwLock::default(),
             store: store?,
             sweeps: Schedule::new(&snapshot, options.clock.now().into()),
             telemetry: telemetry::open(&snapshot)?,

@@ -8,6 +8,7 @@
 //! This crate is internal to Hostward, and any release may change its API. Programs use the `hostward` crate.
 
 mod abridged;
+pub mod activity;
 mod audit;
 mod call;
 mod caller;
@@ -45,6 +46,7 @@ pub mod undo;
 mod upstream;
 mod values;
 mod view;
+mod waivers;
 
 pub use call::{Explanation, LoginFlow, Peer, Supposed};
 pub use caller::{Caller, Conversation, Notify, Request, Resume};
@@ -55,6 +57,7 @@ pub use faults::{Diagnosis, During, Fault, Fix};
 pub use files::Files;
 pub use hooks::{EditorCall, Hook};
 pub use host::{Connector, Host, Options};
+pub use hostward_import::{Waiver, WaiverKind};
 pub use hostward_judge::{Principal, Protection};
 pub use listen::{Listener, Notification};
 pub use operator::{Actor, Answer, Operator};

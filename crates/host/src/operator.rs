@@ -150,11 +150,16 @@ impl Operator {
 
     /// Says whether the write in doubt whose id starts with `id` took effect.
     pub async fn settle(&self, id: &str, happened: bool, actor: Actor<'_>) -> Result<Operation, Error> {
-        let Operation { id, context, server, tool, .. } = self.0.operation(id).await?;
+        let Operation { id, call, context, server, tool, .. } = self.0.operation(id).await?;
+        let project = self.0.audit_call(&call).await?.pop().and_then(|entry| entry.record.project);
         let name =
             format!("settlement of {tool} on {server} as {}", if happened { "done" } else { "failed" });
-        let record =
-            Record { context: context.id, operation: Some(id.clone()), ..actor.record("settle", name) };
+        let record = Record {
+            context: context.id,
+            project,
+            operation: Some(id.clone()),
+            ..actor.record("settle", name)
+        };
         Ok(self.recording(record).await?.resolve(&id, happened, actor.name).await?)
     }
 

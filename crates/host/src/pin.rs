@@ -104,6 +104,12 @@ impl Host {
         Ok(())
     }
 
+    /// Notes that a survey found a server to differ from its pin.
+    pub async fn note_drift(&self, survey: &Survey) -> Result<(), Error> {
+        let text = "a comparison found that it differs from its pin";
+        Ok(self.store().notice(survey.server.name.as_str(), NoticeKind::Drift, text).await?)
+    }
+
     /// Forgets that a server was seen to drift, once a survey has found it as it was pinned.
     pub async fn clear_drift(&self, survey: &Survey) -> Result<(), Error> {
         Ok(self.store().clear_notices(survey.server.name.as_str(), NoticeKind::Drift).await?)

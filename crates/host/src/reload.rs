@@ -42,10 +42,17 @@ impl Host {
 
     /// Reads the files again. Servers whose launch is unchanged keep running, and listeners are told.
     pub async fn reload(&self) -> Result<(), Error> {
-        self.load().await?;
+        let loaded = self.load().await;
+        *self.0.load_failure.write() = loaded.as_ref().err().map(Error::to_string);
+        loaded?;
         self.lists_changed(None);
         self.signal(Signal::Reloaded);
         Ok(())
+    }
+
+    /// Why the last reload failed, if it did. The files from before it are then still in force.
+    pub fn load_failure(&self) -> Option<String> {
+        self.0.load_failure.read().clone()
     }
 
     /// A reload of which listeners are not told.

@@ -2,6 +2,7 @@
 
 mod repairs;
 mod trimming;
+mod waivers;
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -11,6 +12,7 @@ use hostward_rules::config::{Config, Effect, Interpolated, ServerName, VERSION};
 use serde_json::Value;
 use toml_edit::{DocumentMut, Item, Table};
 
+pub use self::waivers::{Waiver, WaiverKind};
 use crate::definition::{Command, Definition, Launch, duration};
 use crate::document::toml::{self, Heading};
 use crate::memory::DataFile;

@@ -56,7 +56,7 @@ mod undo;
 mod write;
 
 pub use client::Client;
-pub use config_file::{ConfigFile, NewServer};
+pub use config_file::{ConfigFile, NewServer, Waiver, WaiverKind};
 pub use error::Error;
 pub use file::write_atomic;
 pub use note::{Level, Note};

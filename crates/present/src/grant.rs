@@ -5,7 +5,7 @@ use std::time::Duration;
 use hostward_content::visible_line;
 use hostward_judge::Scope;
 use hostward_rules::targets::HostPort;
-use hostward_store::{Approval, ApprovalState, Grant, Remember};
+use hostward_store::{Approval, ApprovalState, Grant, Question, Remember};
 use serde::Deserialize;
 
 use crate::units::relative;
@@ -72,6 +72,15 @@ pub fn after_denial(held: &Approval) -> String {
         "It will not run. A client's repeats of it are refused until the denial expires {}.",
         relative(held.expires)
     )
+}
+
+/// One line that tells a denied call from others of the same tool. It is safe to print.
+pub fn denied_call(question: &Question) -> String {
+    const MAX_BYTES: usize = 160;
+    let (Question { tool, server, arguments, .. }, end) =
+        (question, question.arguments.floor_char_boundary(MAX_BYTES));
+    let cut = if end < arguments.len() { "…" } else { "" };
+    visible_line(&format!("{tool} on \"{server}\" with {}{cut}", &arguments[..end])).into_owned()
 }
 
 /// What follows from taking an answer back, given the question as it then stands.

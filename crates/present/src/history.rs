@@ -2,10 +2,12 @@
 
 use std::time::Duration;
 
-use hostward_store::{Approved, Entry, Error, Operation, Payloads, Reader, Record, Status, Time, Upstream};
+use hostward_store::{
+    Approved, Details, Entry, Error, Operation, Payloads, Reader, Record, Status, Time, Upstream,
+};
 use serde::Serialize;
 
-use crate::units;
+use crate::{Asked, Questions, units};
 
 /// A label, and what it stands beside. An empty label continues the one before.
 type Line = (&'static str, String);
@@ -20,6 +22,9 @@ pub struct History {
     pub reads: Vec<Entry>,
     /// Its entry in the write journal as that stands now, while there is one.
     pub operation: Option<Operation>,
+    /// What a person was asked about it, and what came of that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub asked: Option<Asked>,
 }
 
 /// One record of a [`History`], in words.
@@ -50,7 +55,12 @@ impl History {
                 found => Some(found?),
             },
         };
-        Ok(Some(Self { rounds, reads: store.audit_reads_for(call).await?, operation }))
+        let asked = Questions::of(store, &rounds).await?.about(&rounds);
+        // The host reads only for a write, which is then journalled or stopped.
+        let is_plain = |round: &Entry| round.record.status == Status::Ok && round.record.operation.is_none();
+        let reads =
+            if rounds.iter().all(is_plain) { Vec::new() } else { store.audit_reads_for(call).await? };
+        Ok(Some(Self { rounds, reads, operation, asked }))
     }
 
     /// Who asked, who allowed it and what came of it, as labelled lines. An empty label continues the one before.
@@ -64,11 +74,16 @@ impl History {
         }
         let hash = self.latest().find_map(|record| record.arguments_hash);
         facts.extend(hash.map(|hash| ("Arguments", format!("keyed hash {hash}"))));
+        facts
+            .extend(self.latest().find_map(|record| record.details.as_deref()).into_iter().flat_map(targets));
         // A call that was asked about and then refused has two decisions, and both matter.
         let mut decisions: Vec<_> = self.rounds.iter().filter_map(|round| decision(&round.record)).collect();
         decisions.dedup();
         facts.extend(decisions);
+        let reason = self.asked.as_ref().and_then(|asked| asked.reason.as_ref());
+        facts.extend(reason.map(|reason| ("Asked", format!("because {reason}"))));
         facts.extend(self.latest().find_map(|record| record.approval.as_deref()).map(approval));
+        facts.extend(self.asked.as_ref().map(|asked| ("Outcome", asked.result())));
         facts.extend(self.latest().find_map(|record| record.operation.as_ref()).map(|id| self.write(id)));
         facts.extend(self.admitted());
         facts
@@ -157,6 +172,15 @@ fn server(name: &str, upstream: &Upstream) -> Vec<Line> {
     }
     facts.push(("Config", upstream.config_digest.clone()));
     facts
+}
+
+fn targets(details: &Details) -> Vec<Line> {
+    let more = (details.more_targets > 0).then(|| format!("and {} more", details.more_targets));
+    let lines = details.targets.iter().map(|target| match target.origin.as_str() {
+        "" => format!("{}: {}", target.argument, target.value),
+        origin => format!("{}: {} ({origin})", target.argument, target.value),
+    });
+    ["Targets"].into_iter().chain(std::iter::repeat("")).zip(lines.chain(more)).collect()
 }
 
 fn decision(record: &Record) -> Option<Line> {

@@ -209,7 +209,8 @@ fn patterns<P: ToString>(rules: &[ChannelRule<P>], offered: bool) -> Vec<Pattern
     patterns
 }
 
-fn total(results: &[Usage]) -> Usage {
+/// The sums of `results`, without a server or a name.
+pub fn total(results: &[Usage]) -> Usage {
     let sum = |amount: fn(&Usage) -> u64| results.iter().map(amount).fold(0, u64::saturating_add);
     Usage {
         calls: sum(|it| it.calls),

@@ -1,9 +1,12 @@
 //! Times and amounts, as a person reads and types them.
 
+use std::fmt::Display;
 use std::time::{Duration, SystemTime};
 
 use bytesize::ByteSize;
 use hostward_store::Time;
+
+use crate::when::When;
 
 /// `2026-03-01 14:05:09`, in UTC.
 pub fn moment(time: Time) -> String {
@@ -37,19 +40,23 @@ pub fn number(number: u64) -> String {
     }
 }
 
+/// `a, b and 3 more`.
+pub fn some_of(items: impl IntoIterator<Item = impl Display>, most: usize) -> String {
+    let mut items = items.into_iter();
+    let listed: Vec<_> = items.by_ref().take(most).map(|item| item.to_string()).collect();
+    match items.count() {
+        0 => listed.join(", "),
+        more => format!("{} and {more} more", listed.join(", ")),
+    }
+}
+
 /// Reads a length of time, such as `15m`.
 pub fn parse_span(text: &str) -> Result<Duration, &'static str> {
     let span = humantime::parse_duration(text).ok().filter(|span| !span.is_zero());
     span.ok_or("write a length of time, such as 15m, 2h or 7d")
 }
 
-/// Reads a starting point: how long ago, a date, or a date and time.
+/// Reads a starting point, as [`When`] does.
 pub fn parse_since(text: &str) -> Result<Time, &'static str> {
-    if let Ok(span) = parse_span(text) {
-        return Ok(Time::from(SystemTime::now()) - span);
-    }
-    humantime::parse_rfc3339_weak(text)
-        .or_else(|_| humantime::parse_rfc3339(&format!("{text}T00:00:00Z")))
-        .map(Time::from)
-        .map_err(|_| "write how long ago, such as 2h or 7d, or a UTC time, such as 2026-03-01 or 2026-03-01T14:05:00Z")
+    text.parse().map(|when: When| when.start())
 }

@@ -39,6 +39,8 @@ pub struct StoredEdit {
     pub expires: Time,
     /// Until its end has been stored: the last moment at which its server may have changed a file.
     pub open_until: Option<Time>,
+    /// The size of its copies.
+    pub bytes: usize,
     /// What a listing needs.
     pub summary: Value,
 }
@@ -186,13 +188,13 @@ impl Store {
 /// The first parameter is the time.
 fn select(tx: &mut Tx<'_>, condition: &str, params: &[&dyn ToParam]) -> Result<Vec<StoredEdit>> {
     let sql = format!(
-        "SELECT id, created, expires, open_until, sealed FROM edits
+        "SELECT id, created, expires, open_until, sealed, bytes FROM edits
          WHERE expires > ?1 {condition} ORDER BY created DESC, id"
     );
     tx.rows(&sql, params, |tx, row| {
         let (id, created, expires, open_until): (String, _, _, _) =
             (row.take()?, row.take()?, row.take()?, row.take()?);
         let summary = tx.unseal(WHAT, &[id.as_bytes()], &row.take::<Vec<u8>>()?)?;
-        Ok(StoredEdit { id, created, expires, open_until, summary })
+        Ok(StoredEdit { id, created, expires, open_until, bytes: row.take()?, summary })
     })
 }

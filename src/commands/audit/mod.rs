@@ -1,24 +1,29 @@
 //! `hostward audit`: the record of calls.
 
+mod selection;
 mod show;
 
-use hostward_store::{Entry, Filter, Reader, Status, Time, Verdict};
+use hostward_present::when;
+use hostward_store::{Entry, Filter, Reader, Status};
 
+pub(super) use self::selection::{Paging, Selection};
 use crate::failure::{Failure, Result};
 use crate::globals::{Format, Globals};
-use crate::terminal::{self, Table, Text, Tone, units};
+use crate::terminal::{self, Table, Text, Tone};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Args {
     /// Show the latest records, newest first
     List {
-        #[command(flatten)]
-        selection: Selection,
         /// The most to show
         #[arg(long, short = 'n', default_value_t = 50)]
         limit: usize,
         #[command(flatten)]
         format: Format,
+        #[command(flatten)]
+        selection: Selection,
+        #[command(flatten)]
+        paging: Paging,
     },
     /// Show who asked for one call, who allowed it, and what came of it
     Show {
@@ -36,7 +41,7 @@ pub(crate) enum Args {
     Export {
         #[command(flatten)]
         selection: Selection,
-        /// Include the arguments, results and withheld errors that are still stored
+        /// Include the targets, arguments, results and withheld errors that are still stored
         #[arg(long)]
         payloads: bool,
         /// Every command that prints data takes this. An export is JSON either way.
@@ -45,77 +50,50 @@ pub(crate) enum Args {
     },
 }
 
-#[derive(clap::Args)]
-#[command(next_help_heading = "Filters")]
-pub(crate) struct Selection {
-    /// A server's name in the config
-    #[arg(long, value_name = "NAME")]
-    server: Option<String>,
-    /// A tool's or a prompt's name in `hostward list`, or a resource's URI
-    #[arg(long, value_name = "NAME")]
-    tool: Option<String>,
-    /// Who called
-    #[arg(long, value_name = "NAME")]
-    principal: Option<String>,
-    /// A context's id
-    #[arg(long, value_name = "ID")]
-    context: Option<String>,
-    /// allow, ask or deny
-    #[arg(long)]
-    verdict: Option<Verdict>,
-    /// How it ended, such as ok, error, denied, pending or unknown
-    #[arg(long)]
-    status: Option<Status>,
-    /// How long ago, such as 2h, or a UTC date or time
-    #[arg(long, value_name = "WHEN", value_parser = units::parse_since)]
-    since: Option<Time>,
-}
-
-impl Selection {
-    fn filter(self, payloads: bool) -> Filter {
-        let Self { server, tool, principal, context, verdict, status, since } = self;
-        Filter { server, tool, principal, context, verdict, status, since, payloads, ..Filter::default() }
-    }
-}
-
 impl Args {
     pub(crate) async fn run(self, globals: &Globals) -> Result {
         let operator = globals.operator()?;
         let store = operator.stored();
         match self {
-            Self::List { selection, limit, format } => {
-                let entries = store.audit_list(selection.filter(false), limit).await?;
+            Self::List { selection, paging, limit, format } => {
+                let filter = Filter { details: !format.json, ..selection.filter()? };
+                let page = store.audit_search(filter, paging.cursor(), limit).await?;
                 if format.json {
-                    return terminal::json(&entries);
+                    return terminal::json(&page.entries);
                 }
-                table(entries).print_or("No record matches.");
+                table(&page.entries).print_or("No record matches.");
+                paging.hint(&page);
                 Ok(())
             }
             Self::Show { id, format } => show::run(store, id, format).await,
             Self::Verify { format } => verify(store, format).await,
-            Self::Export { selection, payloads, json: _ } => export(store, selection.filter(payloads)).await,
+            Self::Export { selection, payloads, json: _ } => {
+                export(store, Filter { payloads, details: payloads, ..selection.filter()? }).await
+            }
         }
     }
 }
 
-fn table(entries: Vec<Entry>) -> Table<6> {
-    let mut table = Table::new(["CALL", "TIME (UTC)", "PRINCIPAL", "STATUS", "DECISION", "REQUEST"]);
+fn table(entries: &[Entry]) -> Table<6> {
+    let time = format!("TIME ({})", when::zone());
+    let mut table = Table::new(["CALL", &time, "PRINCIPAL", "STATUS", "DECISION", "REQUEST"]);
     for Entry { at, record, .. } in entries {
         let decision = record.verdict.map(|verdict| format!("{verdict}: {}", record.rule));
-        let request = if record.name.is_empty() { record.method } else { record.name };
+        let request = if record.name.is_empty() { &record.method } else { &record.name };
+        let targets = record.details.iter().flat_map(|details| &details.targets);
         table.row([
-            Tone::Dim.paint(record.call),
-            units::moment(at).into(),
-            record.principal.into(),
+            Tone::Dim.paint(&record.call),
+            when::full(*at).into(),
+            record.principal.as_str().into(),
             status(record.status),
             decision.unwrap_or_default().into(),
-            request.into(),
+            targets.fold(request.clone(), |line, target| format!("{line}  {}", target.value)).into(),
         ]);
     }
     table
 }
 
-fn status(status: Status) -> Text {
+pub(super) fn status(status: Status) -> Text {
     let tone = match status {
         Status::Ok => Tone::Good,
         Status::NeedsInput | Status::Cancelled => Tone::Plain,

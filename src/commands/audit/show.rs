@@ -1,12 +1,12 @@
 //! `hostward audit show`: one call, from who asked to what came of it.
 
-use hostward_present::{History, Step};
+use hostward_present::{History, Step, when};
 use hostward_store::{Entry, Filter, Reader, Record};
 
 use super::status;
 use crate::failure::{Failure, Result};
 use crate::globals::Format;
-use crate::terminal::{self, Tone, units};
+use crate::terminal::{self, Tone};
 
 pub(super) async fn run(store: &Reader, id: Option<String>, format: Format) -> Result {
     let id = match id {
@@ -35,7 +35,7 @@ pub(super) async fn run(store: &Reader, id: Option<String>, format: Format) -> R
     say!();
     for Step { at, status: ended, what, detail, .. } in history.steps() {
         let (what, detail) = (Tone::Plain.paint(what), Tone::Dim.paint(detail));
-        say!("{} UTC  {:11}  {what}  {detail}", units::moment(at), status(ended));
+        say!("{} {}  {:11}  {what}  {detail}", when::full(at), when::zone(), status(ended));
     }
     for (title, text) in history.texts() {
         say!("\n{}", Tone::Strong.paint(title));

@@ -4,6 +4,7 @@ mod forge;
 mod stage;
 mod tracker;
 mod view;
+mod workspace;
 
 use std::path::{self, Path, PathBuf};
 use std::{env, fs};
@@ -37,7 +38,7 @@ enum Child {
     /// What the demo's config starts
     #[command(hide = true)]
     Serve {
-        #[arg(value_parser = ["tracker", "forge"])]
+        #[arg(value_parser = ["tracker", "forge", "workspace"])]
         server: String,
     },
 }
@@ -68,20 +69,20 @@ struct Claim {
 impl Args {
     pub(crate) async fn run(self) -> Result {
         if let Some(Child::Serve { server }) = self.child {
-            let server =
-                if server == "forge" { Server::forge(Forge::new(forge::STATE)) } else { Server::tracker() };
+            let server = match server.as_str() {
+                "forge" => Server::forge(Forge::new(forge::STATE)),
+                "workspace" => Server::workspace(),
+                _ => Server::tracker(),
+            };
             return serve_stdio(server, Default::default()).await.map_err(Failure::failed);
         }
         let findings = match &self.keep {
-            Some(folder) => {
-                let folder = make_empty(folder)?;
-                Findings { folder: Some(folder.clone()), ..play(&folder).await? }
-            }
+            Some(folder) => play(&make_empty(folder)?, true).await?,
             None => {
                 let folder = TempDir::with_prefix("hostward-demo-").map_err(|error| {
                     Failure::failed(format!("cannot make a temporary folder: {error}. Name one with --keep"))
                 })?;
-                play(folder.path()).await?
+                play(folder.path(), false).await?
             }
         };
         if self.format.json {
@@ -93,20 +94,26 @@ impl Args {
     }
 }
 
-async fn play(folder: &Path) -> Result<Findings> {
+async fn play(path: &Path, is_kept: bool) -> Result<Findings> {
     let _spinner = Spinner::start("Running the demo");
     // The stories hold a call and lose a server on purpose, and say so themselves.
     let _quiet = env::var_os("HOSTWARD_LOG").is_none().then(|| subscriber::set_default(NoSubscriber::new()));
     let sandbox = Sandbox::new().probe().await;
-    let folder = Folder::write(folder, sandbox.is_ok())?;
+    let folder = Folder::write(path, sandbox.is_ok())?;
+    if is_kept {
+        env::set_current_dir(folder.project()).map_err(stage::failed)?;
+    }
     with_options(Options::new(folder.files()), async |host| {
         stage::pin(host).await?;
         let (tracker, forge) = (tracker::play(host, &folder).await?, forge::play(host, &folder).await?);
+        if is_kept {
+            workspace::play(host, &folder).await?;
+        }
         Ok(Findings {
             holds: tracker.claims.iter().chain(&forge.claims).all(|claim| claim.holds),
             sandbox: sandbox.as_ref().ok().map(ToString::to_string),
             sandbox_error: sandbox.as_ref().err().map(ToString::to_string),
-            folder: None,
+            folder: is_kept.then(|| path.to_owned()),
             tracker,
             forge,
         })

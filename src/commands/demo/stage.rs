@@ -15,26 +15,41 @@ use serde_json::{Value, json};
 use crate::failure::{Failure, Result};
 use crate::terminal::person::actor;
 
+/// Who answers, in the record.
+pub(super) const USER: &str = "the demo's script";
+
 /// Everything that the demo touches is in here.
-pub(super) struct Folder(PathBuf);
+pub(super) struct Folder {
+    path: PathBuf,
+    sandboxed: bool,
+}
 
 impl Folder {
     /// Writes the config, so far without projections.
     pub(super) fn write(path: &Path, sandboxed: bool) -> Result<Self> {
-        let folder = Self(path.to_owned());
-        let program = env::current_exe().map_err(failed)?;
-        fs::create_dir(folder.forge()).map_err(failed)?;
-        folder.configure(&config(&program, sandboxed))?;
+        let folder = Self { path: path.to_owned(), sandboxed };
+        fs::create_dir(folder.forge()).and_then(|()| fs::create_dir(folder.project())).map_err(failed)?;
+        folder.add_servers(include_str!("servers.toml"))?;
         Ok(folder)
     }
 
+    /// Appends config whose servers are this program.
+    pub(super) fn add_servers(&self, toml: &str) -> Result {
+        self.configure(&config(toml, &env::current_exe().map_err(failed)?, self.sandboxed))
+    }
+
+    /// The folder that the demo's user works in.
+    pub(super) fn project(&self) -> PathBuf {
+        self.path.join("project")
+    }
+
     pub(super) fn files(&self) -> Files {
-        files(&self.0)
+        files(&self.path)
     }
 
     /// The forge's working folder.
     pub(super) fn forge(&self) -> PathBuf {
-        self.0.join("forge")
+        self.path.join("forge")
     }
 
     /// Appends to the config.
@@ -44,14 +59,14 @@ impl Folder {
     }
 }
 
-fn config(program: &Path, sandboxed: bool) -> String {
+fn config(toml: &str, program: &Path, sandboxed: bool) -> String {
     let program = json!(program.to_string_lossy().replace("${", "$${"));
     let fill = |line: &str| match line {
         "command = \"HOSTWARD\"" => format!("command = {program}\n"),
         _ if line.starts_with("sandbox.") && !sandboxed => "sandbox.enabled = false\n".to_owned(),
         _ => format!("{line}\n"),
     };
-    include_str!("servers.toml").lines().map(fill).collect()
+    toml.lines().map(fill).collect()
 }
 
 pub(super) fn files(folder: &Path) -> Files {
@@ -86,9 +101,9 @@ pub(super) struct Exchange {
     pub(super) asked: Option<Value>,
 }
 
-/// Approves what they are asked, or is away.
+/// Gives one answer to whatever they are asked.
 struct User {
-    approves: bool,
+    answer: Answer,
     asked: Mutex<Option<Value>>,
 }
 
@@ -99,37 +114,41 @@ impl<'a> Chat<'a> {
 
     /// Calls a tool while the user is away.
     pub(super) async fn call(&self, name: &str, arguments: &Value) -> Exchange {
-        self.send(tool(name, arguments), false).await
+        self.call_answering(name, arguments, Answer::Unanswered).await
     }
 
     /// Calls a tool, and the user approves if asked.
     pub(super) async fn call_approving(&self, name: &str, arguments: &Value) -> Exchange {
-        self.send(tool(name, arguments), true).await
+        self.call_answering(name, arguments, Answer::Approve { by: USER.into() }).await
+    }
+
+    pub(super) async fn call_answering(&self, name: &str, arguments: &Value, answer: Answer) -> Exchange {
+        self.send(Request::Tool { name: name.into(), arguments: Some(json::raw(arguments)) }, answer).await
     }
 
     pub(super) async fn read(&self, uri: &str) -> Exchange {
-        self.send(Request::Resource { uri: uri.into() }, false).await
+        self.send(Request::Resource { uri: uri.into() }, Answer::Unanswered).await
     }
 
     pub(super) async fn prompt(&self, name: &str, arguments: &Value) -> Exchange {
-        self.send(Request::Prompt { name: name.into(), arguments: Some(json::raw(arguments)) }, false).await
+        self.send(
+            Request::Prompt { name: name.into(), arguments: Some(json::raw(arguments)) },
+            Answer::Unanswered,
+        )
+        .await
     }
 
-    async fn send(&self, request: Request, approves: bool) -> Exchange {
+    async fn send(&self, request: Request, answer: Answer) -> Exchange {
         let turn = self.turns.fetch_add(1, Ordering::Relaxed) + 1;
         let mut caller = Caller::new(Principal::local(), "demo");
         caller.in_person = true;
         caller.conversation =
             Some(Conversation { id: self.id.into(), new: turn == 1, user_text: None, turn: Some(turn) });
-        let user = User { approves, asked: Mutex::default() };
+        let user = User { answer, asked: Mutex::default() };
         let content = self.host.run(caller, &request, &user).await.delivered();
         let reply = content.body().map_or_else(|error| json!({ "error": error }), |result| json!(result));
         Exchange { reply, is_error: content.is_error(), asked: user.asked.into_inner() }
     }
-}
-
-fn tool(name: &str, arguments: &Value) -> Request {
-    Request::Tool { name: name.into(), arguments: Some(json::raw(arguments)) }
 }
 
 impl Peer for User {
@@ -139,12 +158,7 @@ impl Peer for User {
 
     fn approve<'a>(&'a self, held: &'a Approval) -> BoxFuture<'a, Answer> {
         *self.asked.lock() = json::parse(&held.question.arguments).ok();
-        let answer = if self.approves {
-            Answer::Approve { by: "the demo's script".into() }
-        } else {
-            Answer::Unanswered
-        };
-        Box::pin(async { answer })
+        Box::pin(async { self.answer.clone() })
     }
 }
 
@@ -158,7 +172,9 @@ mod tests {
     #[test]
     fn the_config_is_valid_with_a_sandbox_and_without() {
         for sandboxed in [true, false] {
-            let text = config(Path::new("/my \"${env:X}\"/hostward"), sandboxed) + include_str!("keep.toml");
+            let all =
+                [include_str!("servers.toml"), include_str!("keep.toml"), include_str!("workspace.toml")];
+            let text = config(&all.concat(), Path::new("/my \"${env:X}\"/hostward"), sandboxed);
             let config = Config::parse(&text, Path::new("/demo/hostward.toml"), None).unwrap();
             assert_eq!(config.interpolated().flat_map(|value| value.references()).count(), 0);
             for server in config.servers.values() {

@@ -40,12 +40,12 @@ pub(super) fn show(findings: &Findings) {
         );
     };
     let files = stage::files(folder);
-    terminal::next("explore what the demo left.");
+    terminal::next("explore what the demo left. A third server has added edits, answers and a lost reply.");
     for (name, path) in [("HOSTWARD_CONFIG", &files.config), ("HOSTWARD_HOME", &files.home)] {
         let path = path.to_string_lossy();
         say!("  export {name}={}", Tone::Plain.paint(shlex::try_quote(&path).unwrap_or_default()));
     }
-    say!("  hostward report\n  hostward approvals list\n  hostward audit list");
+    say!("  hostward console\n  hostward activity\n  hostward report\n  hostward approvals list");
 }
 
 fn projection(story: &Story) {

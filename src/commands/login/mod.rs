@@ -2,9 +2,7 @@
 
 mod redirect;
 
-use std::env;
 use std::io::{self, IsTerminal};
-use std::process::Stdio;
 
 use hostward_client::oauth::Logout;
 use hostward_content::visible_line;
@@ -14,7 +12,7 @@ use hostward_rules::config::{Endpoint, Launch, Server};
 use self::redirect::Redirect;
 use crate::failure::Result;
 use crate::globals::{self, Globals};
-use crate::terminal::{self, Tone};
+use crate::terminal::{self, Tone, browser};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -51,8 +49,8 @@ impl Args {
         note!(
             "If that browser is on another machine, paste here the address of the page that it fails to load."
         );
-        if !self.no_browser {
-            open_browser(pending.url());
+        if !self.no_browser && (browser::chosen().is_some() || io::stderr().is_terminal()) {
+            browser::open(pending.url());
         }
 
         let query = redirect.answer(pending.state()).await?;
@@ -124,16 +122,5 @@ fn with_scopes(scopes: &[String]) -> String {
         String::new()
     } else {
         format!(" with the scopes {}", visible_line(&scopes.join(", ")))
-    }
-}
-
-/// The URL is one argument, and no shell reads it. It was printed already, so a failure costs nothing.
-fn open_browser(url: &str) {
-    let usual = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
-    let chosen = env::var_os("BROWSER").filter(|program| !program.is_empty());
-    if let Some(program) = chosen.or_else(|| io::stderr().is_terminal().then(|| usual.into())) {
-        #[expect(clippy::disallowed_methods, reason = "the user's browser, with no shell")]
-        let mut command = tokio::process::Command::new(program);
-        let _ = command.arg(url).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
     }
 }

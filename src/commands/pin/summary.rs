@@ -11,6 +11,7 @@ use hostward_rules::profile::Match;
 use super::oddities::{self, ToolOwners};
 use super::offer::{self, Offer};
 use super::review::{Mode, Review};
+pub(crate) use crate::terminal::units::some_of;
 use crate::terminal::{self, Text, Tone, count};
 
 /// Names of tools in one line. The rest are counted.
@@ -59,16 +60,6 @@ pub(super) fn show_entry(server: &str, entry: &DiffEntry) {
 
 pub(super) fn title(entry: &DiffEntry) -> String {
     format!("{} {}", entry.kind, entry.name).trim_end().to_owned()
-}
-
-/// `a, b and 3 more`.
-pub(crate) fn some_of(items: impl IntoIterator<Item = impl Display>, most: usize) -> String {
-    let mut items = items.into_iter();
-    let listed: Vec<_> = items.by_ref().take(most).map(|item| item.to_string()).collect();
-    match items.count() {
-        0 => listed.join(", "),
-        more => format!("{} and {more} more", listed.join(", ")),
-    }
 }
 
 /// What `server` gets from its profile, one phrase for each kind of grant.

@@ -5,8 +5,21 @@ use reqwest::Method;
 use super::{Console, field, has, home, pay};
 use crate::support::{Home, eventually, http};
 
-const PAGES: [&str; 9] =
-    ["approvals", "waiting", "outcomes", "servers", "cost", "pins", "review?id=1", "record", "call?id=1"];
+const PAGES: [&str; 13] = [
+    "approvals",
+    "waiting",
+    "status",
+    "activity",
+    "edit?id=1",
+    "outcomes",
+    "waivers",
+    "servers",
+    "cost",
+    "pins",
+    "review?id=1",
+    "record",
+    "call?id=1",
+];
 
 #[test]
 fn the_link_works_once_and_every_page_needs_its_session() {
@@ -45,7 +58,9 @@ fn an_answer_needs_the_consoles_host_origin_and_token() {
         request.form(&form).send().unwrap().status()
     };
     let own = [("origin", console.origin.as_str())];
-    for action in ["answer", "revoke", "resolve", "survey", "pin", "leave"] {
+    for action in
+        ["answer", "revoke", "revoke-setting", "take-back", "undo", "resolve", "survey", "pin", "leave"]
+    {
         assert_eq!(post(action, &own, ""), 403, "{action}");
         assert_eq!(post(action, &[], &csrf), 403, "{action}");
         assert_eq!(post(action, &[("origin", "https://other.example")], &csrf), 403, "{action}");

@@ -1,16 +1,31 @@
 //! `console`, and the notices of a held call.
 
 mod access;
+#[cfg(target_os = "linux")]
+mod activity;
 mod browser;
+mod entering;
+mod layout;
 #[cfg(unix)]
 mod notices;
 mod pages;
+mod searching;
+#[cfg(target_os = "linux")]
+mod shared;
+mod truth;
+mod waivers;
 mod webdriver;
 
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use hostward_store::{Clock, Options, Record, Status, Store, call_id};
+use parking_lot::Mutex;
 use reqwest::Method;
 use reqwest::blocking::{RequestBuilder, Response};
 use serde_json::{Value, json};
 
+use self::webdriver::Browser;
 use crate::support::{Home, Output, Running, http};
 
 const MARKUP: &str =
@@ -36,6 +51,21 @@ fn pay(home: &Home, to: &str) -> Output {
     home.run(&["call", "bank__pay", "--args", &json!({ "to": to }).to_string()])
 }
 
+/// Adds a row of the record for each of `records`, made at the time beside it.
+fn add_records(home: &Home, records: impl Iterator<Item = (SystemTime, Record)>) {
+    let now = Arc::new(Mutex::new(SystemTime::now()));
+    let (mut options, read) = (Options::new(home.path(Home::STATE)), now.clone());
+    options.clock = Clock::new(move || *read.lock());
+    let store = Store::open(options).unwrap();
+    tokio::runtime::Builder::new_current_thread().build().unwrap().block_on(async {
+        for (at, record) in records {
+            *now.lock() = at;
+            store.record(Record { call: call_id(), status: Status::Ok, ..record }).await.unwrap();
+        }
+        store.close().await.unwrap();
+    });
+}
+
 /// A console, with the session that a browser would keep.
 struct Console {
     _process: Running,
@@ -49,7 +79,7 @@ struct Console {
 
 impl Console {
     fn start(home: &Home) -> Self {
-        let mut process = home.spawn(&["console"]);
+        let mut process = home.spawn(&["console", "--no-browser"]);
         let link = process.url();
         let origin = url::Url::parse(&link).unwrap().origin().ascii_serialization();
         Self { _process: process, link, origin, base: String::new(), cookie: String::new() }
@@ -59,6 +89,14 @@ impl Console {
         let mut console = Self::start(home);
         assert!(console.keep(http(Method::GET, &console.link).send().unwrap()));
         console
+    }
+
+    /// A console, and a browser that has used its link.
+    fn in_browser(home: &Home) -> (Self, Browser) {
+        let (mut console, browser) = (Self::start(home), Browser::start());
+        browser.open(&console.link);
+        console.base = browser.text("location.pathname").replace("approvals", "");
+        (console, browser)
     }
 
     fn sign_in(&mut self, token: &str) -> bool {

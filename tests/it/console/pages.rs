@@ -11,6 +11,8 @@ fn empty_pages_say_what_to_do() {
     let console = Console::open(&home);
     let steps = [
         ("approvals", "Nothing is waiting"),
+        ("activity", "hostward call"),
+        ("waivers", "Nothing is remembered"),
         ("outcomes", "No write is in doubt"),
         ("servers", "hostward init"),
         ("cost", "hostward init"),

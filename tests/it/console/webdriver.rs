@@ -2,12 +2,13 @@
 
 use std::process::Command;
 use std::thread;
+use std::time::Instant;
 
 use reqwest::Method;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::support::{PATIENCE, Running, http};
+use crate::support::{PATIENCE, Running, eventually, http};
 
 /// The key of an element's reference, from the WebDriver standard.
 const ELEMENT: &str = "element-6066-11e4-a52e-4f735466cecf";
@@ -45,8 +46,12 @@ impl Browser {
             args.push("--no-sandbox");
         }
         let patience = PATIENCE.as_secs() * 1000;
-        let wanted =
-            json!({ "goog:chromeOptions": { "args": args }, "timeouts": { "implicit": patience / 2 } });
+        let wanted = json!({
+            "goog:chromeOptions": { "args": args },
+            "timeouts": { "implicit": patience / 2 },
+            // A test's proxy has a certificate of its own making.
+            "acceptInsecureCerts": true,
+        });
         let sessions = format!("http://127.0.0.1:{port}/session");
         let session = command(&sessions, json!({ "capabilities": { "alwaysMatch": wanted } }));
         let session = format!("{sessions}/{}", session["sessionId"].as_str().unwrap());
@@ -71,6 +76,50 @@ impl Browser {
     pub(super) fn press(&self, label: &str) {
         let control = self.find(&format!("(//a | //button)[starts-with(normalize-space(), '{label}')]"));
         command(&format!("{control}/value"), json!({ "text": ENTER }));
+    }
+
+    /// Replaces the text of a field, and sends its form.
+    #[track_caller]
+    pub(super) fn enter(&self, name: &str, text: &str) {
+        let field = self.find(&format!("//input[@name = '{name}']"));
+        command(&format!("{field}/clear"), json!({}));
+        command(&format!("{field}/value"), json!({ "text": format!("{text}{ENTER}") }));
+    }
+
+    /// Waits until the page shows `text`.
+    #[track_caller]
+    pub(super) fn sees(&self, text: &str) {
+        let began = Instant::now();
+        eventually(text, || {
+            let shown = self.shown();
+            assert!(began.elapsed() < PATIENCE / 2 || shown.contains(text), "no `{text}` in {shown}");
+            shown.contains(text).then_some(())
+        });
+    }
+
+    /// The text that is visible, with each run of white space as one space.
+    pub(super) fn shown(&self) -> String {
+        self.text("document.body?.innerText ?? ''").split_whitespace().collect::<Vec<_>>().join(" ")
+    }
+
+    pub(super) fn back(&self) {
+        command(&format!("{}/back", self.session), json!({}));
+    }
+
+    /// From here on it is 360 by 740 pixels, in the dark theme.
+    pub(super) fn become_a_phone(&self) {
+        let screen = json!({ "width": 360, "height": 740, "deviceScaleFactor": 1, "mobile": false });
+        let theme = json!({ "features": [{ "name": "prefers-color-scheme", "value": "dark" }] });
+        for (name, params) in
+            [("Emulation.setDeviceMetricsOverride", screen), ("Emulation.setEmulatedMedia", theme)]
+        {
+            command(&format!("{}/goog/cdp/execute", self.session), json!({ "cmd": name, "params": params }));
+        }
+    }
+
+    #[track_caller]
+    pub(super) fn text(&self, expression: &str) -> String {
+        self.evaluate(expression).as_str().unwrap().to_owned()
     }
 
     #[track_caller]

@@ -7,6 +7,8 @@
 
 mod home;
 mod mcp;
+#[cfg(target_os = "linux")]
+pub(crate) mod nginx;
 mod process;
 mod stub;
 

@@ -1,26 +1,21 @@
-//! Held calls, and all that is remembered.
+//! Held calls.
 
 use askama::Template;
-use axum::Json;
 use axum::response::Redirect;
 use hostward_host::{Answer, Error};
 use hostward_judge::Scope;
 use hostward_present::{grant, units};
-use hostward_store::{Approval, Grant, Remember};
+use hostward_store::{Approval, Remember};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::page::{Frame, Page, Problem, show};
+use crate::page::{Frame, Page, WayBack, show};
 use crate::session::{Posted, Visit};
 
 #[derive(Template)]
 #[template(path = "approvals.html")]
 struct Approvals {
     frame: Frame,
-    pending: Vec<Approval>,
-    denials: Vec<Approval>,
-    /// Each with why it has lapsed, if it has.
-    grants: Vec<(Grant, Option<&'static str>)>,
 }
 
 #[derive(Deserialize)]
@@ -44,41 +39,19 @@ enum Choice {
     Deny,
 }
 
-#[derive(Deserialize)]
-pub(super) struct Revoked {
-    id: String,
-}
-
 pub(super) async fn page(visit: Visit) -> Page {
-    let store = visit.host.stored();
-    let (pending, denials) = (store.pending_approvals().await?, store.denials().await?);
-    let snapshot = visit.host.snapshot();
-    let grants = store.grants().await?.into_iter().map(|it| (snapshot.why_lapsed(&it), it));
-    let grants = grants.map(|(lapsed, grant)| (grant, lapsed)).collect();
-    show(&Approvals { frame: visit.frame("approvals").await?, pending, denials, grants })
-}
-
-/// What the script polls: each held call's id, with the words for its times.
-pub(super) async fn waiting(visit: Visit) -> Result<Json<Value>, Problem> {
-    let pending = visit.host.stored().pending_approvals().await?;
-    Ok(Json(pending.iter().map(|held| (held.id.as_str(), times(held))).collect()))
+    show(&Approvals { frame: visit.frame("approvals").await? })
 }
 
 pub(super) async fn answer(Posted(visit, answered): Posted<Answered>) -> Redirect {
-    visit.conclude("approvals", give(&visit, answered).await)
+    let mut given = give(&visit, answered).await;
+    let way_back = given.as_mut().ok().and_then(|(_, way_back)| way_back.take());
+    let next = visit.conclude("approvals", given.map(|(said, _)| said));
+    visit.offer(way_back);
+    next
 }
 
-pub(super) async fn revoke(Posted(visit, Revoked { id }): Posted<Revoked>) -> Redirect {
-    let revoked = visit.host.operator().revoke(&id, visit.actor()).await;
-    visit.conclude("approvals", revoked.map(|_| "The grant has ended.".to_owned()))
-}
-
-pub(super) async fn take_back(Posted(visit, Revoked { id }): Posted<Revoked>) -> Redirect {
-    let held = visit.host.operator().take_back(&id, visit.actor()).await;
-    visit.conclude("approvals", held.map(|held| grant::after_taking_back(&held).to_owned()))
-}
-
-async fn give(visit: &Visit, answered: Answered) -> Result<String, Error> {
+async fn give(visit: &Visit, answered: Answered) -> Result<(String, Option<WayBack>), Error> {
     let held = visit.host.stored().approval(&answered.id).await?;
     let Approval { id, question, .. } = &held;
     let (by, call) = (visit.who.clone(), format!("{} on {}", question.tool, question.server));
@@ -101,12 +74,16 @@ async fn give(visit: &Visit, answered: Answered) -> Result<String, Error> {
             (Answer::Grant { by, scope, ttl }, said)
         }
     };
+    let began = visit.host.stored().now();
     visit.host.answer_as_approver(id, answer, visit.actor()).await?;
-    Ok(said)
-}
-
-fn times(held: &Approval) -> String {
-    format!("held {}, expires {}", units::relative(held.created), units::relative(held.expires))
+    let mut given = visit.host.stored().grants_of(&held.context.principal).await.unwrap_or_default();
+    given.retain(|grant| grant.created >= began && grant.by == visit.who);
+    let way_back = match (answered.answer, given.as_slice()) {
+        (Choice::Deny, _) => Some(WayBack { label: "Take back", action: "take-back", id: id.clone() }),
+        (_, [grant]) => Some(WayBack { label: "Revoke", action: "revoke", id: grant.id.clone() }),
+        _ => None,
+    };
+    Ok((said, way_back))
 }
 
 fn scope_text(stored: &Value) -> String {

@@ -1,10 +1,13 @@
-//! What one server brings near the model, and what it can reach, by the config and the pins alone.
+//! What one server brings near the model, and what it can reach, by the config and the pins. Whether something
+//! is a way out is for the judge to say.
 
 use hostward_content::{Boundary, Errors, Trust};
 use hostward_host::Snapshot;
+use hostward_judge::{Offered, Outlook};
 use hostward_present::report::{Channel, Channels};
-use hostward_rules::config::{Access, Effect, Launch, Mode, Server, ToolRule};
+use hostward_rules::config::{Access, ChannelRule, Effect, Launch, Server, ToolRule};
 use hostward_rules::pins::PinnedLaunch;
+use serde_json::Value;
 
 pub(super) struct Exposure {
     pub(super) name: String,
@@ -24,10 +27,17 @@ pub(super) struct Item {
     /// Third-party text can enter a context through it.
     pub(super) taints: bool,
     pub(super) is_secret: bool,
-    /// It is not a declared read, so what it is given may go anywhere.
-    pub(super) is_way_out: bool,
-    /// The flow rules never ask about it.
-    pub(super) is_unasked: bool,
+    pub(super) outlook: Outlook,
+}
+
+/// The same, before it is judged.
+struct Unjudged {
+    kind: &'static str,
+    name: String,
+    rule: Option<ToolRule>,
+    access: Access,
+    boundary: Boundary,
+    takes_text: bool,
 }
 
 /// What the server's own process can do, whatever the rules say of calls.
@@ -39,31 +49,21 @@ pub(super) struct Reach {
 }
 
 impl Exposure {
-    pub(super) fn of(snapshot: &Snapshot, server: &Server) -> Self {
-        let offered = snapshot.catalog.servers().get(&server.name);
-        let in_service = offered.is_some() || server.dangerous_unpinned;
-        let rules: Vec<ToolRule> = match offered {
-            _ if server.dangerous_unpinned => {
-                server.named_tools().chain(["*"]).map(|name| server.tool(name)).collect()
-            }
-            Some(offered) => offered.tools.values().map(|tool| tool.rule.clone()).collect(),
-            None => Vec::new(),
-        };
-        let mut items: Vec<_> = rules.iter().map(|rule| Item::tool(rule, snapshot.config.mode)).collect();
-        if in_service {
-            let resources =
-                server.open_resources().map(|it| Item::new("resource", &it.pattern, it.access, &it.boundary));
-            let prompts =
-                server.open_prompts().map(|it| Item::new("prompt", &it.pattern, it.access, &it.boundary));
-            items.extend(resources.chain(prompts));
-        }
-        Self {
+    /// One for each enabled server.
+    pub(super) fn all(snapshot: &Snapshot) -> Vec<Self> {
+        let servers: Vec<_> =
+            snapshot.config.enabled_servers().map(|it| (&**it, Unjudged::all(snapshot, it))).collect();
+        let has_secret = |item: &Unjudged| item.access != Access::Deny && item.boundary.secret;
+        let sources = servers.iter().filter(|(_, items)| items.iter().flatten().any(has_secret));
+        let sources: Vec<_> = sources.map(|(server, _)| server.name.as_str()).collect();
+        let exposure = |(server, items): &(&Server, Option<Vec<Unjudged>>)| Self {
             name: server.name.to_string(),
             trust: server.boundary.trust,
-            in_service,
-            items,
+            in_service: items.is_some(),
+            items: items.iter().flatten().map(|item| item.judge(snapshot, server, &sources)).collect(),
             reach: Reach::of(server),
-        }
+        };
+        servers.iter().map(exposure).collect()
     }
 
     pub(super) fn brings_text(&self) -> bool {
@@ -75,7 +75,7 @@ impl Exposure {
     }
 
     pub(super) fn ways_out(&self) -> usize {
-        self.items.iter().filter(|item| item.is_way_out).count()
+        self.items.iter().filter(|item| item.outlook.is_way_out).count()
     }
 
     /// Untrusted text, secrets and a way out, in that order.
@@ -84,36 +84,60 @@ impl Exposure {
     }
 }
 
-impl Item {
-    fn new(kind: &'static str, name: &impl ToString, access: Access, boundary: &Boundary) -> Self {
-        let channel = Channels::new(access, boundary).results;
+impl Unjudged {
+    /// `None` if the server is not in service.
+    fn all(snapshot: &Snapshot, server: &Server) -> Option<Vec<Self>> {
+        let mut items: Vec<_> = if server.dangerous_unpinned {
+            server.named_tools().chain(["*"]).map(|name| Self::tool(server.tool(name), true)).collect()
+        } else {
+            let tools = snapshot.catalog.servers().get(&server.name)?.tools.values();
+            tools
+                .map(|it| Self::tool(it.rule.clone(), takes_arguments(&it.pinned.to_value()["inputSchema"])))
+                .collect()
+        };
+        items.extend(server.open_resources().map(|rule| Self::pattern("resource", rule)));
+        items.extend(server.open_prompts().map(|rule| Self::pattern("prompt", rule)));
+        Some(items)
+    }
+
+    fn tool(rule: ToolRule, takes_text: bool) -> Self {
+        let (name, boundary) = (rule.name.clone(), rule.boundary.clone());
+        Self { kind: "tool", name, access: rule.access, boundary, takes_text, rule: Some(rule) }
+    }
+
+    /// A URI that the server has not listed counts as the caller's text, as a prompt's arguments do.
+    fn pattern(kind: &'static str, rule: &ChannelRule<impl ToString>) -> Self {
+        let (name, boundary) = (rule.pattern.to_string(), rule.boundary.clone());
+        Self { kind, name, access: rule.access, boundary, takes_text: true, rule: None }
+    }
+
+    fn judge(&self, snapshot: &Snapshot, server: &Server, secret_sources: &[&str]) -> Item {
+        let Self { kind, name, rule, access, boundary, takes_text } = self;
+        let channel = Channels::new(*access, boundary).results;
         let is_open = channel != Channel::Closed;
         // A handle taints once it is revealed.
         let passes_text =
             boundary.projection.as_ref().is_none_or(|keep| keep.taints() || keep.makes_handles())
                 || boundary.errors != Errors::Auto;
-        Self {
+        let offered = Offered { server, tool: rule.as_ref(), access: *access, takes_text: *takes_text };
+        Item {
             kind,
-            name: name.to_string(),
-            effect: "read",
+            name: name.clone(),
+            effect: rule
+                .as_ref()
+                .map_or("read", |it| it.contract.effect.map_or("undeclared", Effect::as_str)),
             channel,
             taints: is_open && passes_text && boundary.trust == Trust::Untrusted,
             is_secret: is_open && boundary.secret,
-            is_way_out: false,
-            is_unasked: false,
+            outlook: offered.outlook(&snapshot.config, &snapshot.catalog, &snapshot.masker, secret_sources),
         }
     }
+}
 
-    fn tool(rule: &ToolRule, mode: Mode) -> Self {
-        let is_way_out = rule.access != Access::Deny && !rule.is_read();
-        let is_waived = rule.access == Access::Allow || rule.access == Access::Auto && mode == Mode::Observe;
-        Self {
-            effect: rule.contract.effect.map_or("undeclared", Effect::as_str),
-            is_way_out,
-            is_unasked: is_way_out && is_waived,
-            ..Self::new("tool", &rule.name, rule.access, &rule.boundary)
-        }
-    }
+/// A schema that lists no argument still admits any, unless it says otherwise.
+fn takes_arguments(schema: &Value) -> bool {
+    let lists = |keyword: &str| schema[keyword].as_object().is_some_and(|members| !members.is_empty());
+    schema["additionalProperties"] != false || lists("properties") || lists("patternProperties")
 }
 
 impl Reach {

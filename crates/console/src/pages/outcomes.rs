@@ -15,7 +15,6 @@ const RECENT: usize = 20;
 #[template(path = "outcomes.html")]
 struct Outcomes {
     frame: Frame,
-    in_doubt: Vec<Operation>,
     recent: Vec<Operation>,
 }
 
@@ -33,11 +32,9 @@ enum Outcome {
 }
 
 pub(super) async fn page(visit: Visit) -> Page {
-    let store = visit.host.stored();
-    let (mut in_doubt, mut recent) = (store.unsettled_operations().await?, store.operations(RECENT).await?);
-    in_doubt.retain(|write| write.state.is_in_doubt());
+    let mut recent = visit.host.stored().operations(RECENT).await?;
     recent.retain(|write| !write.state.is_in_doubt());
-    show(&Outcomes { frame: visit.frame("outcomes").await?, in_doubt, recent })
+    show(&Outcomes { frame: visit.frame("outcomes").await?, recent })
 }
 
 pub(super) async fn resolve(Posted(visit, Resolved { id, outcome }): Posted<Resolved>) -> Redirect {

@@ -16,9 +16,9 @@ use hostward_rules::config::Server;
 use hostward_rules::pins::{Change, Diff, Mark, PinnedLaunch};
 use hostward_store::{Notice, NoticeKind, random_id};
 use parking_lot::Mutex;
-use serde::Deserialize;
 use serde_json::json;
 
+use super::Chosen;
 use crate::page::{Frame, Page, show};
 use crate::session::{Posted, Visit};
 
@@ -26,15 +26,22 @@ const STALE: &str = "that review is no longer current, so nothing was pinned. Co
 
 /// A session's latest survey of each server, with its id.
 #[derive(Default)]
-pub(crate) struct Reviews(Mutex<BTreeMap<ServerName, (String, Arc<Survey>)>>);
+pub(crate) struct Reviews(Mutex<BTreeMap<ServerName, (String, Kept)>>);
+
+#[derive(Clone)]
+enum Kept {
+    Open(Arc<Survey>),
+    /// Going back to its page, or sending its form again, must not say otherwise.
+    Pinned(ServerName),
+}
 
 /// Where one server stands, as far as is known without starting it.
-pub(crate) struct Standing {
+pub(super) struct Standing {
     name: String,
     label: &'static str,
     detail: String,
     drift: Vec<Notice>,
-    pub(crate) needs_review: bool,
+    pub(super) needs_review: bool,
 }
 
 #[derive(Template)]
@@ -52,14 +59,7 @@ struct Review<'a> {
     survey: &'a Survey,
 }
 
-/// A server's name, or a review's id.
-#[derive(Deserialize)]
-pub(super) struct Chosen {
-    #[serde(default)]
-    id: String,
-}
-
-pub(crate) async fn standings(host: &Host) -> Result<Vec<Standing>, Error> {
+pub(super) async fn standings(host: &Host) -> Result<Vec<Standing>, Error> {
     let (snapshot, mut standings) = (host.snapshot(), Vec::new());
     for server in snapshot.config.enabled_servers() {
         let mut drift = host.stored().notices(server.name.as_str()).await?;
@@ -91,7 +91,12 @@ pub(super) async fn survey(Posted(visit, Chosen { id: name }): Posted<Chosen>) -
         Ok(Some(survey)) => {
             let id = random_id();
             let page = format!("review?id={id}");
-            visit.session.reviews.0.lock().insert(survey.server.name.clone(), (id, Arc::new(survey)));
+            visit
+                .session
+                .reviews
+                .0
+                .lock()
+                .insert(survey.server.name.clone(), (id, Kept::Open(Arc::new(survey))));
             Redirect::to(&page)
         }
         unchanged => visit.conclude("pins", unchanged.map(|_| format!("{name} is as it was pinned."))),
@@ -99,10 +104,14 @@ pub(super) async fn survey(Posted(visit, Chosen { id: name }): Posted<Chosen>) -
 }
 
 pub(super) async fn review(visit: Visit, Query(Chosen { id }): Query<Chosen>) -> Page {
-    match visit.session.reviews.find(&id) {
-        Some(survey) => show(&Review { frame: visit.frame("pins").await?, id: &id, survey: &survey }),
-        None => Ok(visit.conclude("pins", Err(STALE)).into_response()),
-    }
+    let said = match visit.session.reviews.find(&id) {
+        Some(Kept::Open(survey)) => {
+            return show(&Review { frame: visit.frame("pins").await?, id: &id, survey: &survey });
+        }
+        Some(Kept::Pinned(name)) => already_pinned(&name),
+        None => "That comparison is no longer kept. This is where each server stands now.".to_owned(),
+    };
+    Ok(visit.conclude("pins", Ok::<_, Error>(said)).into_response())
 }
 
 pub(super) async fn approve(Posted(visit, Chosen { id }): Posted<Chosen>) -> Redirect {
@@ -118,6 +127,9 @@ async fn look_at(host: &Host, name: &str) -> Result<Option<Survey>, Error> {
     let is_same_code =
         snapshot.lock.servers.get(name).is_some_and(|old| old.hints.package == survey.pin.hints.package);
     if survey.diff.needs_review() || !is_same_code {
+        if snapshot.lock.servers.contains_key(name) {
+            host.note_drift(&survey).await?;
+        }
         return Ok(Some(survey));
     }
     host.clear_drift(&survey).await?;
@@ -126,7 +138,10 @@ async fn look_at(host: &Host, name: &str) -> Result<Option<Survey>, Error> {
 
 async fn pin(visit: &Visit, id: &str) -> Result<String, Error> {
     let (host, stale) = (&visit.host, || Error::Request(STALE.into()));
-    let survey = visit.session.reviews.find(id).ok_or_else(stale)?;
+    let survey = match visit.session.reviews.find(id).ok_or_else(stale)? {
+        Kept::Open(survey) => survey,
+        Kept::Pinned(name) => return Ok(already_pinned(&name)),
+    };
     let name = &survey.server.name;
     visit.session.reviews.0.lock().remove(name);
     // A diff shows only what differs, so it stands for the whole pin only beside the pin that it was made from.
@@ -138,8 +153,13 @@ async fn pin(visit: &Visit, id: &str) -> Result<String, Error> {
         return Err(stale());
     }
     host.pin(&survey, visit.actor()).await?;
+    visit.session.reviews.0.lock().insert(name.clone(), (id.to_owned(), Kept::Pinned(name.clone())));
     host.reload().await?;
     Ok(format!("Pinned {name} as shown."))
+}
+
+fn already_pinned(name: &ServerName) -> String {
+    format!("You have already pinned {name} from that comparison.")
 }
 
 fn enabled(host: &Host, name: &str) -> Result<Arc<Server>, Error> {
@@ -148,7 +168,7 @@ fn enabled(host: &Host, name: &str) -> Result<Arc<Server>, Error> {
 }
 
 impl Reviews {
-    fn find(&self, id: &str) -> Option<Arc<Survey>> {
-        self.0.lock().values().find(|(known, _)| known == id).map(|(_, survey)| survey.clone())
+    fn find(&self, id: &str) -> Option<Kept> {
+        self.0.lock().values().find(|(known, _)| known == id).map(|(_, kept)| kept.clone())
     }
 }

@@ -3,10 +3,11 @@
 use askama::Template;
 use axum::extract::Query;
 use axum::http::StatusCode;
-use hostward_present::{History, units};
-use hostward_store::{Entry, Filter, Record, Status, Verdict};
-use serde::Deserialize;
+use hostward_present::{History, when};
+use hostward_store::Record;
 
+use super::Chosen;
+use super::selection::{Found, Selection};
 use crate::page::{Frame, Page, Problem, show};
 use crate::session::Visit;
 
@@ -16,11 +17,7 @@ const ROWS: usize = 200;
 #[template(path = "record.html")]
 struct List {
     frame: Frame,
-    asked: Selection,
-    servers: Vec<String>,
-    entries: Vec<Entry>,
-    /// Why the filters cannot be used.
-    mistake: Option<String>,
+    found: Found,
 }
 
 #[derive(Template)]
@@ -31,55 +28,15 @@ struct Call<'a> {
     history: &'a History,
 }
 
-/// The filters as they were typed. An empty one matches everything.
-#[derive(Deserialize, Default, PartialEq)]
-#[serde(default)]
-pub(super) struct Selection {
-    server: String,
-    tool: String,
-    principal: String,
-    context: String,
-    verdict: String,
-    status: String,
-    since: String,
-}
-
-#[derive(Deserialize)]
-pub(super) struct Chosen {
-    #[serde(default)]
-    id: String,
-}
-
-impl Selection {
-    fn is_empty(&self) -> bool {
-        *self == Self::default()
-    }
-
-    fn filter(&self) -> Result<Filter, String> {
-        let given = |text: &str| Some(text.trim().to_owned()).filter(|text| !text.is_empty());
-        let verdict = given(&self.verdict).map(|word| word.parse()).transpose();
-        let status = given(&self.status).map(|word| word.parse()).transpose();
-        let since = given(&self.since).map(|text| units::parse_since(&text)).transpose();
-        Ok(Filter {
-            server: given(&self.server),
-            tool: given(&self.tool),
-            principal: given(&self.principal),
-            context: given(&self.context),
-            verdict: verdict.map_err(|why| format!("Verdict: {why}."))?,
-            status: status.map_err(|why| format!("Status: {why}."))?,
-            since: since.map_err(|why| format!("Since: {why}."))?,
-            ..Filter::default()
-        })
+impl Call<'_> {
+    /// The row before which a page ends with this call.
+    fn row_after(&self) -> i64 {
+        self.history.rounds.last().map_or(i64::MAX, |last| last.seq.saturating_add(1))
     }
 }
 
 pub(super) async fn list(visit: Visit, Query(asked): Query<Selection>) -> Page {
-    let (entries, mistake) = match asked.filter() {
-        Ok(filter) => (visit.host.stored().audit_list(filter, ROWS).await?, None),
-        Err(mistake) => (Vec::new(), Some(mistake)),
-    };
-    let servers = visit.host.snapshot().config.servers.keys().map(ToString::to_string).collect();
-    show(&List { frame: visit.frame("record").await?, asked, servers, entries, mistake })
+    show(&List { frame: visit.frame("record").await?, found: asked.search(&visit.host, ROWS).await? })
 }
 
 pub(super) async fn call(visit: Visit, Query(Chosen { id }): Query<Chosen>) -> Page {

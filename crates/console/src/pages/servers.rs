@@ -1,6 +1,7 @@
-//! The picture of the servers. Its geometry is in `picture.html`.
+//! The picture of the servers.
 
 use askama::Template;
+use hostward_judge::Outlook;
 use hostward_present::report::Channel;
 use hostward_present::units;
 use hostward_store::{Notice, NoticeKind};
@@ -19,6 +20,7 @@ struct Servers {
     servers: Vec<Exposure>,
     /// Blocked hosts and failed starts.
     notices: Vec<Notice>,
+    grants: usize,
 }
 
 /// The channels of one kind, as one arrow toward the model. It is drawn as the most open of them.
@@ -29,14 +31,13 @@ struct Lane {
 }
 
 pub(super) async fn page(visit: Visit) -> Page {
-    let snapshot = visit.host.snapshot();
-    let (mut servers, mut notices) = (Vec::new(), Vec::new());
-    for server in snapshot.config.enabled_servers() {
-        servers.push(Exposure::of(&snapshot, server));
-        notices.extend(visit.host.stored().notices(server.name.as_str()).await?);
+    let (servers, mut notices) = (Exposure::all(&visit.host.snapshot()), Vec::new());
+    for server in &servers {
+        notices.extend(visit.host.stored().notices(&server.name).await?);
     }
     notices.retain(|notice| notice.kind != NoticeKind::Drift);
-    show(&Servers { frame: visit.frame("servers").await?, servers, notices })
+    let grants = visit.host.stored().grants().await?.len();
+    show(&Servers { frame: visit.frame("servers").await?, servers, notices, grants })
 }
 
 impl Servers {
@@ -47,17 +48,27 @@ impl Servers {
         })
     }
 
+    /// The judge takes an editor's conversation to hold third-party text, whether or not a server brings any.
     fn all_meet(&self) -> bool {
-        self.sources().iter().all(|servers| !servers.is_empty())
+        self.sources()[1..].iter().all(|servers| !servers.is_empty())
     }
 
-    fn unasked(&self) -> Vec<String> {
-        let items =
-            self.servers.iter().flat_map(|server| server.items.iter().map(move |item| (server, item)));
-        items
-            .filter(|(_, item)| item.is_unasked)
-            .map(|(server, item)| format!("{} on {}", item.name, server.name))
-            .collect()
+    fn held_after_a_secret(&self) -> String {
+        self.names(|outlook| outlook.is_after_secret && !outlook.is_waived)
+    }
+
+    fn waived(&self) -> String {
+        self.names(|outlook| outlook.is_waived)
+    }
+
+    /// By server. The tables name the rest of a long list.
+    fn names(&self, is_chosen: fn(Outlook) -> bool) -> String {
+        let of_server = |server: &Exposure| {
+            let chosen = server.items.iter().filter(|item| is_chosen(item.outlook));
+            let names = units::some_of(chosen.map(|item| &item.name), 3);
+            (!names.is_empty()).then(|| format!("{names} on {}", server.name))
+        };
+        self.servers.iter().filter_map(of_server).collect::<Vec<_>>().join("; ")
     }
 }
 
@@ -75,14 +86,4 @@ impl Exposure {
             Lane { title, label, channel }
         })
     }
-}
-
-/// SVG text does not wrap, so it gets the end of the first entry and a count. The whole list is below the picture.
-fn abridged(list: &[String]) -> String {
-    const CHARS: usize = 26;
-    let Some(first) = list.first() else { return "nothing".into() };
-    let excess = first.chars().count().saturating_sub(CHARS);
-    let cut = if excess > 0 { "…" } else { "" };
-    let more = if list.len() > 1 { format!(" +{}", list.len() - 1) } else { String::new() };
-    format!("{cut}{}{more}", first.chars().skip(excess).collect::<String>())
 }

@@ -42,6 +42,9 @@ pub struct Edit {
     pub interrupted: bool,
     /// What it changed. Until an interrupted one has been looked at, these are the paths that it named.
     pub changes: Vec<Change>,
+    /// The size of its copies, which bounds the work for its diff.
+    #[serde(skip)]
+    pub bytes: usize,
     /// The same changes as a person would name them, if they are one move.
     #[serde(skip)]
     pub moved: Option<Move>,
@@ -187,6 +190,23 @@ impl Operator {
 }
 
 impl Edit {
+    /// `changed a.rs, added b.rs and 2 more`, or `moved a to b`.
+    pub fn summary(&self) -> String {
+        if let Some(Move { from, to, replaced }) = &self.moved {
+            let note = if *replaced { ", replacing it" } else { "" };
+            return format!("moved {} to {}{note}", from.display(), to.display());
+        }
+        let words = |change: &Change| {
+            let verb = match change.kind {
+                ChangeKind::Added => "added",
+                ChangeKind::Changed => "changed",
+                ChangeKind::Removed => "removed",
+            };
+            format!("{verb} {}", change.path.display())
+        };
+        hostward_present::units::some_of(self.changes.iter().map(words), 3)
+    }
+
     fn of(stored: &StoredEdit) -> Result<Self, Error> {
         let Summary {
             origin: Origin { call, server, tool, asked },
@@ -214,6 +234,7 @@ impl Edit {
             interrupted: interrupted || is_open,
             changes,
             moved,
+            bytes: stored.bytes,
         })
     }
 }

@@ -65,16 +65,52 @@ impl Reader {
 
     /// Up to `limit` matching records next to `cursor`. It searches a bounded number of rows.
     pub async fn audit_page(&self, filter: Filter, cursor: Cursor, limit: usize) -> Result<Page> {
+        let near = match (cursor, filter.since, filter.until) {
+            (Cursor::NEWEST, _, Some(until)) => {
+                self.row_near(until).await?.map(|seq| Cursor::Before(seq.saturating_add(STRETCH)))
+            }
+            (Cursor::OLDEST, Some(since), _) => {
+                self.row_near(since).await?.map(|seq| Cursor::After(seq - STRETCH))
+            }
+            _ => None,
+        };
+        self.page_within(MAX_SEARCHED, filter, near.unwrap_or(cursor), limit).await
+    }
+
+    /// The same, however far it has to search.
+    pub async fn audit_search(&self, filter: Filter, cursor: Cursor, limit: usize) -> Result<Page> {
+        self.page_within(i64::MAX, filter, cursor, limit).await
+    }
+
+    /// Where a record that is too long for one search reaches `time`. Rows are only roughly in the order of time.
+    async fn row_near(&self, time: Time) -> Result<Option<i64>> {
+        self.read(move |tx| {
+            let (mut low, mut high) = extent(tx)?.into_inner();
+            if high.saturating_sub(low) <= MAX_SEARCHED {
+                return Ok(None);
+            }
+            while high - low > 1 {
+                let middle = low.midpoint(high);
+                let at: Option<Time> =
+                    tx.value("SELECT at FROM audit WHERE seq >= ?1 ORDER BY seq LIMIT 1", &[&middle])?;
+                *(if at.is_some_and(|at| at < time) { &mut low } else { &mut high }) = middle;
+            }
+            Ok(Some(high))
+        })
+        .await
+    }
+
+    async fn page_within(&self, rows: i64, filter: Filter, cursor: Cursor, limit: usize) -> Result<Page> {
         let all = self.audit_export(filter).await?;
         let (first, last) = all.left.clone().into_inner();
         let (low, high, newest_first) = match cursor {
             Cursor::Before(seq) => {
                 let high = seq.saturating_sub(1).min(last).max(0);
-                (first.max(high - MAX_SEARCHED), high, true)
+                (first.max(high - rows), high, true)
             }
             Cursor::After(seq) => {
                 let low = seq.saturating_add(1).max(first);
-                (low, last.min(low.saturating_add(MAX_SEARCHED)), false)
+                (low, last.min(low.saturating_add(rows)), false)
             }
         };
         let mut entries =
@@ -124,9 +160,7 @@ impl Reader {
     /// Starts reading every matching record, oldest first.
     pub async fn audit_export(&self, filter: Filter) -> Result<Export> {
         self.complete_record().await?;
-        let left = self
-            .read(|tx| Ok(seq_from(tx, 0, false)?.unwrap_or(1)..=seq_from(tx, i64::MAX, true)?.unwrap_or(0)));
-        Ok(Export { store: self.clone(), filter, left: left.await?, newest_first: false })
+        Ok(Export { store: self.clone(), filter, left: self.read(extent).await?, newest_first: false })
     }
 }
 
@@ -158,6 +192,10 @@ impl Export {
         }
         Ok(None)
     }
+}
+
+fn extent(tx: &mut Tx<'_>) -> Result<RangeInclusive<i64>> {
+    Ok(seq_from(tx, 0, false)?.unwrap_or(1)..=seq_from(tx, i64::MAX, true)?.unwrap_or(0))
 }
 
 /// The nearest row from `seq` on, or from `seq` back.

@@ -1,14 +1,15 @@
 //! The deployment of `docs/4-teams/teams.md`, from that page's own files, on loopback.
 
 use std::fs;
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpListener;
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use reqwest::Method;
 use reqwest::blocking::{RequestBuilder, Response};
-use reqwest::{Certificate, Method};
 use serde_json::{Value, json};
 
 use crate::postgres::cluster::{Cluster, PASSWORD};
+use crate::support::nginx::{Nginx, certify};
 use crate::support::{Home, Output, PATIENCE, Running, eventually, http};
 use crate::teams::issuer::{AUDIENCE, Issuer};
 use crate::teams::person;
@@ -30,17 +31,6 @@ pub(super) struct Deployment {
 pub(super) struct Replica {
     pub(super) process: Running,
     pub(super) address: String,
-}
-
-/// A kill would leave its workers running.
-struct Nginx(Option<Running>);
-
-impl Drop for Nginx {
-    fn drop(&mut self) {
-        let nginx = self.0.take().unwrap();
-        nginx.signal("TERM");
-        nginx.finish();
-    }
 }
 
 impl Deployment {
@@ -77,7 +67,7 @@ impl Deployment {
         let replicas: Vec<_> = (1..=3).map(|number| Replica::start(&home, number)).collect();
         let certificate = certify(&home);
         drop(reserved);
-        let _nginx = Nginx::start(&home, &front, &replicas);
+        let _nginx = Nginx::start(&home, &front, &site(&home, &front, &replicas));
         let tls = reqwest::blocking::Client::builder().no_proxy().tls_certs_only([certificate]);
         let tls = tls.timeout(PATIENCE).build().unwrap();
         let deployment = Self { _nginx, replicas, _forge, database, issuer, home, origin, tls };
@@ -169,35 +159,18 @@ impl Replica {
     }
 }
 
-impl Nginx {
-    fn start(home: &Home, front: &str, replicas: &[Replica]) -> Self {
-        let folder = home.path("").display().to_string();
-        let places = [
-            ("127.0.0.1:8701;", &*format!("{};", replicas[0].address)),
-            ("127.0.0.1:8702;", &format!("{};", replicas[1].address)),
-            ("127.0.0.1:8703;", &format!("{};", replicas[2].address)),
-            ("listen 443", &format!("listen {front}")),
-            ("/etc/hostward/tls", &format!("{folder}tls")),
-            ("/var/log/nginx/", &folder),
-        ];
-        let site = file("/etc/nginx/conf.d/hostward.conf", &places);
-        let temporary =
-            ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map(|kind| format!("{kind}_temp_path tmp;"));
-        let main = format!(
-            "daemon off; pid nginx.pid; events {{}} http {{ access_log off; {}\n{site}}}",
-            temporary.concat()
-        );
-        home.write("nginx.conf", main);
-        let program = "/usr/sbin/nginx";
-        assert!(fs::exists(program).unwrap(), "nginx is not installed; run `apt-get install nginx-light`");
-        let mut nginx =
-            Running::start(home.program(program).args(["-p", &folder, "-c", "nginx.conf", "-e", "stderr"]));
-        // It writes this file once the port is its own.
-        nginx.wait_for("its start", |_| {
-            home.path("nginx.pid").exists().then(|| TcpStream::connect(front).unwrap())
-        });
-        Self(Some(nginx))
-    }
+/// The page's configuration of nginx.
+fn site(home: &Home, front: &str, replicas: &[Replica]) -> String {
+    let folder = home.path("").display().to_string();
+    let places = [
+        ("127.0.0.1:8701;", &*format!("{};", replicas[0].address)),
+        ("127.0.0.1:8702;", &format!("{};", replicas[1].address)),
+        ("127.0.0.1:8703;", &format!("{};", replicas[2].address)),
+        ("listen 443", &format!("listen {front}")),
+        ("/etc/hostward/tls", &format!("{folder}tls")),
+        ("/var/log/nginx/", &folder),
+    ];
+    file("/etc/nginx/conf.d/hostward.conf", &places)
 }
 
 /// The block of the page that begins with `path` in a comment, with each of `changes` made.
@@ -207,11 +180,4 @@ fn file(path: &str, changes: &[(&str, &str)]) -> String {
         assert!(text.contains(from), "{path} lacks {from}");
         text.replace(from, to)
     })
-}
-
-fn certify(home: &Home) -> Certificate {
-    let arguments = "req -x509 -newkey ec -pkeyopt group:P-256 -nodes -keyout tls.key -out tls.crt -subj /CN=test \
-                     -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE";
-    Running::start(home.program("openssl").args(arguments.split(' '))).finish().ok();
-    Certificate::from_pem(home.read("tls.crt").as_bytes()).unwrap()
 }
