@@ -4,6 +4,8 @@
 
 #![allow(clippy::disallowed_methods, reason = "it starts what it measures")]
 
+mod chromium;
+mod console;
 mod entries;
 mod hooks;
 mod load;
@@ -63,6 +65,15 @@ enum Role {
     Entries,
     /// Measure only what an editor's hook adds to a tool call, in a conversation of 2,000 turns
     Hooks,
+    /// Measure only how long each page of the console takes in Chromium, with 8 servers. Needs chromedriver
+    Console {
+        /// How many calls to record first
+        #[arg(long, value_name = "N", default_value_t = 100_000)]
+        records: usize,
+        /// Also save each page as images: wide and light, and on a phone in the dark theme
+        #[arg(long, value_name = "FOLDER")]
+        screenshots: Option<PathBuf>,
+    },
     /// Measure the sandbox's network and a confined start instead
     Sandbox {
         /// Another build of Hostward, with which the start is compared
@@ -90,6 +101,8 @@ async fn main() -> ExitCode {
         Some(Role::Hooks) => {
             Programs::find(cli.hostward, None, false).and_then(|programs| hooks::measure(&programs, cli.runs))
         }
+        Some(Role::Console { records, screenshots }) => Programs::find(cli.hostward, None, false)
+            .and_then(|programs| console::measure(&programs, cli.runs, records, screenshots.as_deref())),
         Some(Role::Sandbox { baseline }) => Programs::find(cli.hostward, None, false)
             .and_then(|programs| sandbox::measure(&programs, baseline, cli.runs)),
         Some(Role::Downloader) => upstream::serve_downloads().map(|()| true),
