@@ -36,6 +36,8 @@ pub(crate) struct AuditEntry {
     pub(crate) sent: Option<Instant>,
     /// What the sandbox had to do with a stop, in a sentence for the model.
     pub(crate) cause: Option<String>,
+    /// The length of its arguments.
+    pub(crate) argument_bytes: usize,
     ended: bool,
     /// `None` unless telemetry is on.
     watch: Option<Box<Watch>>,
@@ -84,6 +86,7 @@ impl AuditEntry {
             began: Instant::now(),
             sent: None,
             cause: None,
+            argument_bytes: 0,
             ended: false,
             watch,
         }
@@ -220,7 +223,9 @@ impl AuditEntry {
         if let Some(watch) = self.watch.take() {
             watch.end(&self.record, self.via.as_ref().is_some_and(|(_, server)| !server.dangerous_unpinned));
         }
-        self.host.0.sweeps.note_request();
+        let has_payloads = self.record.operation.is_some() || self.record.payloads.is_some();
+        let stored = if has_payloads { self.argument_bytes + self.record.bytes_before as usize } else { 0 };
+        self.host.0.sweeps.note_request(stored, self.snapshot.config.limits.max_stored);
         self.host.sweep_if_due();
         let (record, store) =
             (self.host.store().try_record(std::mem::take(&mut self.record))?, self.host.store().clone());

@@ -8,6 +8,7 @@ use hostward_judge::{Context, Fact};
 use hostward_load::offload;
 use hostward_store::{ContextKey, Grant, Learned, Prior, Result, Store, Time, Write};
 
+use crate::known_facts::{self, Known, KnownFacts};
 use crate::{Caller, Host, Snapshot};
 
 /// The id of the one context that a principal's calls share when their conversations are unknown.
@@ -16,6 +17,7 @@ pub const SHARED_CONTEXT: &str = ContextKey::SHARED;
 /// One request's access to its context.
 pub(crate) struct StoredContext {
     pub(crate) store: Store,
+    known_facts: KnownFacts,
     pub(crate) key: ContextKey,
     /// How long marks and handles last in the shared context. A conversation keeps them.
     ttl: Option<Duration>,
@@ -30,13 +32,19 @@ impl StoredContext {
     /// Loads a conversation. The shared context and an editor's are always tainted, so they are loaded only when a
     /// verdict depends on them.
     pub(crate) async fn open(host: &Host, snapshot: &Snapshot, caller: &Caller) -> Result<Self> {
-        Self::open_in(host.store(), snapshot, caller).await
+        Self::open_in(host.store(), host.0.known_facts.clone(), snapshot, caller).await
     }
 
-    pub(crate) async fn open_in(store: &Store, snapshot: &Snapshot, caller: &Caller) -> Result<Self> {
+    pub(crate) async fn open_in(
+        store: &Store,
+        known_facts: KnownFacts,
+        snapshot: &Snapshot,
+        caller: &Caller,
+    ) -> Result<Self> {
         let conversation = caller.conversation.as_ref().filter(|named| named.id != SHARED_CONTEXT);
         let mut context = Self {
             store: store.clone(),
+            known_facts,
             key: ContextKey::new(&caller.principal.name, caller.context_id()),
             ttl: conversation.is_none().then_some(snapshot.config.contexts.ttl),
             state: Arc::new(if conversation.is_some() { Context::clean() } else { Context::opaque() }),
@@ -46,9 +54,12 @@ impl StoredContext {
         if context.key.is_an_editors() {
             Arc::make_mut(&mut context.state).learn(Fact::Tainted);
         } else if let Some(conversation) = conversation {
-            let known = context.load(conversation.new).await?;
-            let words =
-                conversation.user_text.clone().map(Fact::UserText).filter(|words| !known.contains(words));
+            Box::pin(context.load(conversation.new)).await?;
+            let words = conversation
+                .user_text
+                .clone()
+                .map(Fact::UserText)
+                .filter(|words| !context.state.knows(words));
             let unreviewed = snapshot.has_unreviewed().then_some(Fact::Tainted);
             context.learn(words.into_iter().chain(unreviewed), Learned::default()).await?;
         }
@@ -58,15 +69,16 @@ impl StoredContext {
     /// Makes sure that the secret marks and the grants are loaded.
     pub(crate) async fn ensure_loaded(&mut self) -> Result<()> {
         if self.loaded.is_none() {
-            self.load(false).await?;
+            Box::pin(self.load(false)).await?;
         }
         Ok(())
     }
 
-    pub(crate) async fn load(&mut self, new: bool) -> Result<Vec<Fact>> {
-        let now = self.store.now();
-        let stored = self.store.open_context(&self.key, new).await?;
-        Ok(self.adopt(stored, now))
+    pub(crate) async fn load(&mut self, new: bool) -> Result<()> {
+        let (now, known) = (self.store.now(), self.known());
+        let stored = self.store.open_context_since(&self.key, new, &known.bookmark).await?;
+        self.adopt(known, stored, now).await;
+        Ok(())
     }
 
     /// What the journal says of a write. If the context is not loaded yet, it comes in the same round trip.
@@ -74,21 +86,35 @@ impl StoredContext {
         if self.loaded.is_some() {
             return self.store.prior(write).await;
         }
-        let now = self.store.now();
-        let (prior, stored) = self.store.prior_in_context(write).await?;
-        self.adopt(stored, now);
+        let (now, known) = (self.store.now(), self.known());
+        let (prior, stored) = self.store.prior_in_context(write, &known.bookmark).await?;
+        self.adopt(known, stored, now).await;
         Ok(prior)
     }
 
-    fn adopt(&mut self, stored: hostward_store::Context, now: Time) -> Vec<Fact> {
-        // A fact that cannot be read might have been a reason to ask.
-        let facts = stored.facts.iter().map(|fact| serde_json::from_str(fact).unwrap_or(Fact::Tainted));
-        let marks =
-            stored.secrets.into_iter().map(Fact::Secret).chain(stored.tainted.then_some(Fact::Tainted));
-        let facts: Vec<Fact> = facts.chain(marks).collect();
-        facts.iter().for_each(|fact| Arc::make_mut(&mut self.state).learn(fact.clone()));
-        (self.grants, self.loaded) = (stored.grants, Some(now));
-        facts
+    /// Every fact and mark that the store has.
+    pub(crate) async fn stored_facts(&self) -> Result<impl Iterator<Item = Fact> + use<>> {
+        let stored = self.store.open_context(&self.key, false).await?;
+        let facts = stored.facts.into_iter().map(|text| known_facts::parse(&text));
+        Ok(facts.chain(marks(stored.secrets, stored.tainted)))
+    }
+
+    fn start(&self) -> Context {
+        if self.ttl.is_none() { Context::clean() } else { Context::opaque() }
+    }
+
+    fn known(&self) -> Known {
+        self.known_facts.get(&self.key).unwrap_or_else(|| Known::nothing(self.start()))
+    }
+
+    /// The marks that this request has seen stay, even if the context was reset meanwhile.
+    async fn adopt(&mut self, known: Known, stored: hostward_store::Context, now: Time) {
+        let known = known.advance(&stored, self.start()).await;
+        self.known_facts.keep(&self.key, &known);
+        let (mut state, secrets) = (known.facts, self.state.secret_sources().map(str::to_owned));
+        marks(secrets.chain(stored.secrets), stored.tainted || self.state.is_tainted())
+            .for_each(|it| state.learn(it));
+        (self.state, self.grants, self.loaded) = (Arc::new(state), stored.grants, Some(now));
     }
 
     /// Stores what `content` from `server` does to the context.
@@ -139,6 +165,10 @@ impl StoredContext {
             Handle { id, text: text.into(), server, tainted, secret, reveal_only, page_bytes }
         }))
     }
+}
+
+fn marks(secrets: impl IntoIterator<Item = String>, tainted: bool) -> impl Iterator<Item = Fact> {
+    secrets.into_iter().map(Fact::Secret).chain(tainted.then_some(Fact::Tainted))
 }
 
 pub(crate) fn to_stored(handle: &Handle) -> hostward_store::Handle {

@@ -56,7 +56,7 @@ impl Host {
     /// all that the other did.
     pub async fn enter(&self, caller: &Caller, exposure: &mut Exposure) -> Result<(), Error> {
         let mut context = StoredContext::open(self, &self.snapshot(), caller).await?;
-        let stored: HashSet<Fact> = context.load(false).await?.into_iter().filter(is_caution).collect();
+        let stored: HashSet<Fact> = context.stored_facts().await?.filter(is_caution).collect();
         let mut lost = Vec::new();
         for fact in exposure.0.difference(&stored).filter(|fact| is_caution(fact)).cloned() {
             match fact {

@@ -105,6 +105,7 @@ impl Files {
             // Without hooks, a mark would have lasted this long.
             options.editor_live_for = options.editor_live_for.max(contexts.ttl);
             options.max_handles = limits.max_handles;
+            options.max_stored = limits.max_stored as u64;
             options.max_held_approvals = limits.max_held_approvals;
         }
         Ok(Store::open(options)?)

@@ -15,6 +15,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::call::{LeftQuestions, OpenHandles, Parked};
+use crate::known_facts::KnownFacts;
 use crate::listen::{SIGNAL_BACKLOG, Signal};
 use crate::refusal::{Flow, Stop};
 use crate::reply::Receipts;
@@ -103,6 +104,7 @@ pub(crate) struct Shared {
     pub(crate) telemetry: Option<Arc<Telemetry>>,
     pub(crate) pool: Pool,
     pub(crate) live_catalogs: LiveCatalogs,
+    pub(crate) known_facts: KnownFacts,
     pub(crate) parked: Parked,
     pub(crate) left_questions: LeftQuestions,
     pub(crate) receipts: Receipts,
@@ -135,6 +137,7 @@ impl Host {
             sandbox,
             pool: Pool::default(),
             live_catalogs: LiveCatalogs::default(),
+            known_facts: KnownFacts::default(),
             parked: Parked::default(),
             left_questions: LeftQuestions::default(),
             receipts: Receipts::default(),

@@ -22,6 +22,7 @@ mod faults;
 mod files;
 mod hooks;
 mod host;
+mod known_facts;
 mod listen;
 mod local;
 mod login;

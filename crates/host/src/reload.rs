@@ -84,13 +84,14 @@ impl Host {
 }
 
 /// The settings that a running host cannot change, in a form that is only compared.
-fn read_at_start(snapshot: &Snapshot) -> [(&'static str, String); 6] {
+fn read_at_start(snapshot: &Snapshot) -> [(&'static str, String); 7] {
     let (config, telemetry) = (&snapshot.config, &snapshot.config.telemetry);
     let value = |value| snapshot.expand(value).unwrap_or_default();
     let headers = telemetry.otlp_headers.iter().map(|(name, header)| format!("{name}: {}\n", value(header)));
     [
         ("limits.max_handles", config.limits.max_handles.to_string()),
         ("limits.max_held_approvals", config.limits.max_held_approvals.to_string()),
+        ("limits.max_stored", config.limits.max_stored.to_string()),
         ("store.url", config.store.url.iter().map(value).collect()),
         ("telemetry.otlp_url", telemetry.otlp_url.iter().map(ToString::to_string).collect()),
         ("telemetry.otlp_headers", headers.collect()),

@@ -18,12 +18,14 @@ struct State {
     next: SystemTime,
     has_served: bool,
     has_swept: bool,
+    /// Bytes of payloads since the last sweep.
+    stored: usize,
 }
 
 impl Schedule {
     pub(crate) fn new(snapshot: &Snapshot, now: SystemTime) -> Self {
         let next = now + snapshot.config.audit.retain.map_or(FIRST, |_| FIRST_RETAINING);
-        Self(Mutex::new(State { next, has_served: false, has_swept: false }))
+        Self(Mutex::new(State { next, has_served: false, has_swept: false, stored: 0 }))
     }
 
     /// Whether a host that is stopping has recorded requests, and ended before its first sweep.
@@ -32,8 +34,14 @@ impl Schedule {
         state.has_served && !state.has_swept
     }
 
-    pub(crate) fn note_request(&self) {
-        self.0.lock().has_served = true;
+    /// A request has `stored` this many bytes. A sweep is what enforces `max_stored`, so they can bring it forward.
+    pub(crate) fn note_request(&self, stored: usize, max_stored: usize) {
+        let mut state = self.0.lock();
+        state.has_served = true;
+        state.stored += stored;
+        if state.stored > max_stored / 4 {
+            (state.next, state.stored) = (SystemTime::UNIX_EPOCH, 0);
+        }
     }
 
     fn take_if_due(&self, now: SystemTime) -> bool {
@@ -51,6 +59,7 @@ impl Host {
     pub async fn sweep(&self) {
         self.0.pool.drop_idle();
         self.0.open_handles.clear();
+        self.0.known_facts.clear();
         self.0.live_catalogs.clear();
         self.sweep_left_questions();
         if let Err(error) = self.store().sweep(self.snapshot().config.audit.retain).await {

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 use std::fmt;
+use std::sync::Arc;
 
 use hostward_content::{TargetKind, Token};
 use hostward_rules::config::ToolRule;
@@ -19,10 +20,10 @@ pub struct Context {
     known: bool,
     tainted: bool,
     secret_sources: BTreeSet<String>,
-    /// Every other fact. `words` and `seen` are indexes of these.
-    facts: HashSet<Fact>,
-    words: Words,
-    seen: HashSet<String>,
+    /// Every other fact. `words` and `seen` are indexes of these. Copies share all three until one learns more.
+    facts: Arc<HashSet<Fact>>,
+    words: Arc<Words>,
+    seen: Arc<HashSet<String>>,
 }
 
 /// A [`Context`] without its indexes.
@@ -78,9 +79,9 @@ impl Context {
             known: true,
             tainted: false,
             secret_sources: BTreeSet::new(),
-            facts: HashSet::new(),
-            words: Words::default(),
-            seen: HashSet::new(),
+            facts: Arc::default(),
+            words: Arc::default(),
+            seen: Arc::default(),
         }
     }
 
@@ -95,13 +96,21 @@ impl Context {
         match &fact {
             Fact::Tainted => return self.tainted = true,
             Fact::Secret(server) => return self.secret_sources.extend([server.clone()]),
-            Fact::Token(kind, token) => self.seen.extend([Target::parse("", *kind, token).likeness()]),
+            _ if self.knows(&fact) => return,
+            Fact::Token(kind, token) => {
+                Arc::make_mut(&mut self.seen).extend([Target::parse("", *kind, token).likeness()])
+            }
             _ if !self.known => return,
-            Fact::UserText(text) => self.words.add(text),
+            Fact::UserText(text) => Arc::make_mut(&mut self.words).add(text),
             Fact::Approved {} => return,
             Fact::Minted { .. } => {}
         }
-        self.facts.insert(fact);
+        Arc::make_mut(&mut self.facts).insert(fact);
+    }
+
+    /// Whether it has learned these words, this token or this id.
+    pub fn knows(&self, fact: &Fact) -> bool {
+        self.facts.contains(fact)
     }
 
     /// Whether the operator or the user gave exactly this value, so that showing it brings no third party's text.
@@ -148,7 +157,7 @@ impl From<Plain> for Context {
 impl From<Context> for Plain {
     fn from(Context { known, tainted, secret_sources, facts, .. }: Context) -> Self {
         let marks = secret_sources.into_iter().map(Fact::Secret).chain(tainted.then_some(Fact::Tainted));
-        Self { known, facts: marks.chain(facts).collect() }
+        Self { known, facts: marks.chain(Arc::unwrap_or_clone(facts)).collect() }
     }
 }
 

@@ -8,6 +8,8 @@ use crate::words::words;
 use crate::{ContextKey, Digest, Error, Reader, Remember, Result, Store, Time, operations};
 
 const WHAT: &str = "approval";
+/// A question of up to this many bytes is held whatever the others take.
+const SMALL: usize = 32 << 10;
 
 /// A call to put before a person.
 #[derive(Clone, Debug)]
@@ -172,6 +174,15 @@ impl Reader {
         self.read_at_once(move |tx| ask(tx, &id)).await
     }
 
+    /// Whether the approval with this whole id waits for a person. It decrypts nothing, so it is cheap to poll.
+    pub async fn is_pending(&self, id: &str) -> Result<bool> {
+        let (sql, id) = (
+            "SELECT expires FROM approvals WHERE id = ?1 AND state = 'pending' AND expires > ?2",
+            id.to_owned(),
+        );
+        Ok(self.read_at_once(move |tx| tx.ask_value::<Time>(sql, &[&id, &{ tx.now }])).await?.is_some())
+    }
+
     /// The approvals that wait for a person, oldest first.
     pub async fn pending_approvals(&self) -> Result<Vec<Approval>> {
         self.read_at_once(pending).await
@@ -198,6 +209,14 @@ impl Store {
             }
             let id = short_id();
             let sealed = tx.seal(WHAT, &[id.as_bytes(), &hold.binding.0], &hold.question)?;
+            if sealed.len() > SMALL {
+                let sql = "SELECT CAST(COALESCE(SUM(LENGTH(sealed)), 0) AS BIGINT) FROM approvals
+                           WHERE principal = ?1 AND expires > ?2";
+                let limit = usize::try_from(tx.options.max_stored).unwrap_or(usize::MAX);
+                if tx.count(sql, &[&key.principal, &now])? + sealed.len() > limit {
+                    return Err(Error::Limit { name: "max_stored", limit });
+                }
+            }
             let Question { server, tool, basis, .. } = &hold.question;
             let write = hold.write.map(|it| operations::same_write(tx.keys, &key.principal, server, tool, it));
             tx.send(

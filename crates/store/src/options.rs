@@ -36,6 +36,11 @@ pub struct Options {
     pub max_handles: usize,
     /// The bytes per principal of the handles that can only be revealed. Past this, the oldest are removed.
     pub max_rest_bytes: u64,
+    /// Bytes of each of these: one principal's other handles, and its held calls; all writes' arguments and results;
+    /// and the audit record's payloads. A held call past it is refused. Of the others, the oldest are removed.
+    pub max_stored: u64,
+    /// Bytes of one context's facts, past which it is as with `max_facts`.
+    pub max_fact_bytes: usize,
     /// Facts per context. More are not kept: the context becomes tainted, and grants stop applying in it.
     pub max_facts: usize,
     /// Pending approvals per principal. More are refused.
@@ -61,6 +66,8 @@ impl Options {
             details_ttl: 30 * DAY,
             max_handles: 10_000,
             max_rest_bytes: 256 << 20,
+            max_stored: 1 << 30,
+            max_fact_bytes: 16 << 20,
             max_facts: 10_000,
             max_held_approvals: 100,
             max_queued_records: 4096,

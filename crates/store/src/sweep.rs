@@ -2,6 +2,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
+use crate::sql::Tx;
 use crate::{Result, Store, audit, contexts, operations};
 
 /// What a sweep removed.
@@ -25,6 +26,7 @@ impl Store {
             let mut removed =
                 contexts::sweep(tx)? + operations::sweep(tx, cutoff)? + audit::sweep_usage(tx, cutoff)?;
             removed += audit::sweep_details(tx)?;
+            removed += remove_oldest_payloads(tx)?;
             for table in ["approvals", "grants", "audit_payloads", "single_use", "edits", "edit_copies"] {
                 removed += tx.execute(&format!("DELETE FROM {table} WHERE expires <= ?1"), &[&{ tx.now }])?;
             }
@@ -34,6 +36,37 @@ impl Store {
         while let removed @ 1.. = self.write(move |tx| audit::prune(tx, cutoff)).await? {
             swept.records += removed;
         }
+        self.write(|tx| tx.driver.shrink()).await?;
         Ok(swept)
     }
+}
+
+/// Brings writes' payloads, and the audit record's, each within `max_stored`. A write that is in doubt, or whose result
+/// has not been delivered, keeps its own.
+fn remove_oldest_payloads(tx: &mut Tx<'_>) -> Result<u64> {
+    let max = tx.options.max_stored;
+    let excess = |key: &str, order: &str, bytes: &str, rows: &str| {
+        format!(
+            "{key} IN (SELECT {key} FROM (
+                 SELECT {key}, CAST(SUM(bytes) OVER (ORDER BY age DESC) AS BIGINT) AS total
+                 FROM (SELECT {key}, {order} AS age, {bytes} AS bytes FROM {rows} LIMIT {}) AS sizes
+             ) AS totals WHERE total > ?1)",
+            // A limit keeps SQLite from merging the queries, and so from sorting the payloads themselves.
+            i64::MAX
+        )
+    };
+    let writes = excess(
+        "id",
+        "created",
+        "COALESCE(LENGTH(sealed_arguments), 0) + COALESCE(LENGTH(sealed_result), 0)",
+        "operations WHERE LENGTH(sealed_arguments) > 0 OR LENGTH(sealed_result) > 0",
+    );
+    let sql = format!(
+        "UPDATE operations SET sealed_arguments = NULL, sealed_result = NULL
+         WHERE undelivered = 0 AND NOT {} AND {writes}",
+        operations::UNSETTLED
+    );
+    tx.send(&sql, &[&max])?;
+    let records = excess("seq", "seq", "LENGTH(sealed)", "audit_payloads");
+    tx.execute(&format!("DELETE FROM audit_payloads WHERE {records}"), &[&max])
 }

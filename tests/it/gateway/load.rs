@@ -139,3 +139,32 @@ fn a_large_reply_is_admitted_on_threads_that_end_with_the_burst() {
     assert!(text(&client.response(&id)["result"]).contains("max_result"));
     eventually("the memory", || (!has_workers() && megabytes() < before + 10).then_some(()));
 }
+
+#[test]
+fn a_reset_gives_the_space_of_handles_back() {
+    let script = json!({ "tools": [{ "name": "big", "do": [{ "long_text": 2_000_000 }] }] });
+    let home = serving(script, "max_result = \"1KB\"\ntools.big.effect = \"read\"");
+    let size = || std::fs::metadata(home.path(Home::STATE).join("hostward.db")).unwrap().len();
+    home.run(&["call", "s__big"]).ok();
+    assert!(size() > 2_000_000);
+    let contexts = home.run(&["contexts", "list", "--json"]).json();
+    home.run(&["contexts", "reset", contexts[0]["id"].as_str().unwrap()]).ok();
+    assert!(size() < 1_000_000);
+}
+
+#[test]
+fn the_oldest_payloads_make_room_and_a_held_call_is_refused() {
+    let config = "tools.save.access = \"allow\"\n[approvals]\nvia = [\"queue\"]\nwait = \"0s\"\n[limits]\nmax_stored = \"100KB\"";
+    let home = serving(
+        json!({ "tools": [{ "name": "save", "do": [{ "text": "Done" }] }, { "name": "pay" }] }),
+        config,
+    );
+    let mut client = Mcp::modern().stdio(&home, &[]);
+    let mut call = |tool, letter: &str| text(&client.call(tool, json!({ "text": letter.repeat(60_000) })));
+    assert!(call("s__pay", "a").contains("approval") && call("s__pay", "b").contains("max_stored"));
+    assert_eq!([call("s__save", "y"), call("s__save", "z")], ["Done", "Done"]);
+    eventually("the sweep", || {
+        let listed = home.run(&["operations", "list", "--all", "--json"]).ok().stdout;
+        (listed.contains("zzzz") && !listed.contains("yyyy")).then_some(())
+    });
+}

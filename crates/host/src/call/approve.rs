@@ -306,8 +306,10 @@ impl<'a> Asking<'a> {
         }
         while approval.state == ApprovalState::Pending && self.has_time() {
             tokio::time::sleep(POLL).await;
-            approval = store.approval(&approval.id).await?;
-            self.note(&approval);
+            if !store.is_pending(&approval.id).await? {
+                approval = store.approval(&approval.id).await?;
+                self.note(&approval);
+            }
             let is_granted = match call.context.loaded.filter(|_| wakes) {
                 Some(since) => store.has_grant_after(&call.caller.principal.name, since).await?,
                 None => false,

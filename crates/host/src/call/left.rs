@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use hostward_judge::{Facts, Rules, Verdict, judge};
-use hostward_store::{Approval, ApprovalState, Time};
+use hostward_store::{Approval, Time};
 use parking_lot::Mutex;
 
 use crate::{Host, Snapshot};
@@ -58,9 +58,7 @@ impl Host {
                     Rules { config: &snapshot.config, catalog: &catalog, policy: &snapshot.policy, masker };
                 matches!(judge(&rules, &facts), Verdict::Ask(_))
             });
-            if !asks
-                && self.store().approval(&approval).await.is_ok_and(|it| it.state == ApprovalState::Pending)
-            {
+            if !asks && self.store().is_pending(&approval).await.unwrap_or(false) {
                 self.store().withdraw(&approval).await?;
             }
         }

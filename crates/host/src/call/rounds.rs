@@ -1,7 +1,7 @@
 //! The two ways to take a request through its rounds: hand each question back, or put it to a [`Peer`].
 
 use futures_util::future::BoxFuture;
-use hostward_store::{Approval, ApprovalState};
+use hostward_store::Approval;
 use hostward_wire::json::{self, Object};
 use serde_json::Value;
 
@@ -112,7 +112,7 @@ impl Host {
     async fn put_to_person(&self, caller: &Caller, held: &Approval, peer: &dyn Peer) -> Answer {
         let asked = self.now();
         let answered_elsewhere = async {
-            while self.store().approval(&held.id).await.is_ok_and(|now| now.state == ApprovalState::Pending) {
+            while self.store().is_pending(&held.id).await.unwrap_or(false) {
                 tokio::time::sleep(POLL).await;
             }
         };

@@ -24,6 +24,7 @@ pub(super) struct PinCheck {
 pub(crate) fn validate(call: &Call, input: &Input, entry: &mut AuditEntry) -> Flow<()> {
     let (snapshot, arguments) = (&call.snapshot, input.arguments.as_value());
     let canonical = json::canonical(arguments);
+    entry.argument_bytes = canonical.len();
     entry.record.arguments_hash = Some(call.host.store().keys().hash("arguments", &[canonical.as_bytes()]));
     if snapshot.config.audit.payloads
         && !snapshot.masker_for(&call.subject.server().name).contains_secret(arguments)

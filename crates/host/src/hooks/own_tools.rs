@@ -94,7 +94,7 @@ impl Visit<'_> {
         let snapshot = self.snapshot(None)?;
         let mut caller = Caller::new(Principal::local(), "");
         caller.conversation = Some(Conversation { id: self.key.id.clone(), ..Conversation::default() });
-        let mut context = StoredContext::open_in(&self.store, &snapshot, &caller).await?;
+        let mut context = StoredContext::open_in(&self.store, Default::default(), &snapshot, &caller).await?;
         context.ensure_loaded().await?;
         let mut facts =
             self.facts("fetch", Action::Call, Object::from_iter([("url".to_owned(), url.clone())]));

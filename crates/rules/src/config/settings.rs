@@ -167,6 +167,8 @@ pub struct Limits {
     pub max_sessions: usize,
     /// Bytes of one principal's requests in progress, and as many of its replies that are not yet delivered.
     pub max_buffered: usize,
+    /// Bytes in the store of each of: handles, held calls, writes' payloads and the record's payloads.
+    pub max_stored: usize,
     /// Servers' processes, for all principals together.
     pub max_running_servers: usize,
     /// How long a write that became a task is polled.
@@ -188,6 +190,7 @@ impl Default for Limits {
             max_parked_calls: 256,
             max_sessions: 1_024,
             max_buffered: 128 << 20,
+            max_stored: 1 << 30,
             max_running_servers: 1_024,
             max_task_time: Duration::from_secs(24 * HOUR),
         }

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::items::{self, FACTS, Mark, OBSERVATIONS};
+use super::facts::{self, Mark};
+use super::items::{FACTS, OBSERVATIONS};
 use super::{ContextKey, locks, state, touch};
 use crate::sql::{Access, Later, Lock, Tx};
 use crate::{Digest, Result, Store, Time};
@@ -82,7 +83,7 @@ impl Store {
             if inherits {
                 for server in secrets_of(tx, &key.principal, &family, Duration::MAX)?.get(tx)? {
                     index_secret(tx, &key, &server)?;
-                    items::add_secret(tx, &key, server, Time::NEVER)?;
+                    facts::add_mark(tx, &key, &Mark::Secret(server), Time::NEVER)?;
                 }
             }
             Ok(())
@@ -225,7 +226,7 @@ pub(super) fn secrets_beside(tx: &mut Tx<'_>, key: &ContextKey) -> Result<Later<
     if !key.is_an_editors() {
         return Ok(Later::ready(Vec::new()));
     }
-    let marks = FACTS.all(tx, &ContextKey::new(&key.principal, ContextKey::SHARED))?;
+    let marks = FACTS.all(tx, &ContextKey::new(&key.principal, ContextKey::SHARED), "true", &[])?;
     let server = |mark| if let Mark::Secret(server) = mark { Some(server) } else { None };
     Ok(marks.map(move |marks| marks.into_iter().filter_map(server).collect()))
 }

@@ -1,38 +1,38 @@
 //! The encrypted, expiring items that a context owns.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 
-use super::{ContextKey, Handle, Room};
-use crate::sql::{Later, ToParam, Tx, json};
+use super::{ContextKey, Handle};
+use crate::sql::{Later, ToParam, Tx};
 use crate::{Digest, Result, Time};
 
 pub(super) const FACTS: Items = Items { table: "facts" };
 pub(super) const HANDLES: Items = Items { table: "handles" };
 pub(super) const OBSERVATIONS: Items = Items { table: "observations" };
-/// Written only by [`add_rests`].
+/// The handles of trimmed results. Every such call makes one and few are opened.
 pub(super) const RESTS: Items = Items { table: "rests" };
 
 /// What the smallest of [`RESTS`] counts as, which bounds their number.
 const MIN_REST_BYTES: usize = 4096;
+/// What a handle takes besides its text.
+const OVERHEAD: usize = 256;
 
 const WHAT: &str = "context";
-const LIVE: &str = "principal = ?1 AND context = ?2 AND expires > ?3";
+pub(super) const LIVE: &str = "principal = ?1 AND context = ?2 AND expires > ?3";
 
 /// A table of items, each found by a keyed hash of its name.
 pub(super) struct Items {
     pub(super) table: &'static str,
 }
 
-/// An item of [`FACTS`].
-#[derive(Serialize, Deserialize)]
-pub(super) enum Mark {
-    Fact(String),
-    Secret(String),
-    /// Some fact could not be kept.
-    Overflowed,
+/// A column's name, and the SQL of its value, in which `?4` is `param`.
+pub(super) struct Column<'a> {
+    pub(super) name: &'static str,
+    pub(super) sql: &'static str,
+    pub(super) param: &'a dyn ToParam,
 }
 
 impl Items {
@@ -56,19 +56,36 @@ impl Items {
         items: impl IntoIterator<Item = (impl AsRef<[u8]>, impl Serialize)>,
         expires: Time,
     ) -> Result<()> {
+        self.put_with(tx, key, items, expires, None)
+    }
+
+    /// The same, with one more column for the items that are new.
+    pub(super) fn put_with(
+        &self,
+        tx: &mut Tx<'_>,
+        key: &ContextKey,
+        items: impl IntoIterator<Item = (impl AsRef<[u8]>, impl Serialize)>,
+        expires: Time,
+        column: Option<Column<'_>>,
+    ) -> Result<()> {
         let (table, mut sealed) = (self.table, BTreeMap::new());
         for (name, value) in items {
             let digest = self.digest(tx, key, name.as_ref());
             sealed.insert(digest.0.to_vec(), tx.seal(WHAT, &place(key, &digest), &value)?);
         }
+        let mut params: Vec<&dyn ToParam> = vec![&key.principal, &key.id, &expires];
+        params.extend(column.as_ref().map(|column| column.param));
+        let (name, value) =
+            column.map(|it| (format!(", {}", it.name), format!(", {}", it.sql))).unwrap_or_default();
         let sql = format!(
-            "INSERT INTO {table} SELECT ?1, ?2, column1, ?3, column2 FROM (VALUES {{rows}}) AS items WHERE true
+            "INSERT INTO {table} (principal, context, digest, expires, sealed{name})
+             SELECT ?1, ?2, column1, ?3, column2{value} FROM (VALUES {{rows}}) AS items WHERE true
              ON CONFLICT (principal, context, digest) DO UPDATE
              SET sealed = excluded.sealed, expires = CASE WHEN {table}.expires > ?3 THEN {table}.expires ELSE ?3 END"
         );
         let values: Vec<_> =
             sealed.iter().flat_map(|(digest, sealed)| [digest.param(), sealed.param()]).collect();
-        tx.send_rows(&sql, &[&key.principal, &key.id, &expires], 2, &values)
+        tx.send_rows(&sql, &params, 2, &values)
     }
 
     /// An item of a live context.
@@ -98,15 +115,26 @@ impl Items {
         self.ask(tx, key, name)?.get(tx)
     }
 
+    /// The live items that meet `condition`, whose parameters are numbered from 4.
     pub(super) fn all<T: DeserializeOwned + 'static>(
         &self,
         tx: &mut Tx<'_>,
         key: &ContextKey,
+        condition: &str,
+        params: &[&dyn ToParam],
     ) -> Result<Later<Vec<T>>> {
-        let (sql, own) = (format!("SELECT digest, sealed FROM {} WHERE {LIVE}", self.table), key.clone());
-        tx.ask(&sql, &[&key.principal, &key.id, &{ tx.now }], move |tx, row| {
+        let sql = format!("SELECT digest, sealed FROM {} WHERE {LIVE} AND {condition}", self.table);
+        let (own, now) = (key.clone(), tx.now);
+        tx.ask(&sql, &[&[&key.principal as &dyn ToParam, &key.id, &now], params].concat(), move |tx, row| {
             tx.unseal(WHAT, &place(&own, &row.take()?), &row.take::<Vec<u8>>()?)
         })
+    }
+
+    /// The principal's running total of bytes, for [`HANDLES`] and [`RESTS`].
+    pub(super) fn filled(&self, tx: &mut Tx<'_>, key: &ContextKey) -> Result<Later<u64>> {
+        let sql =
+            format!("SELECT filled FROM {} WHERE principal = ?1 ORDER BY filled DESC LIMIT 1", self.table);
+        Ok(tx.ask_value(&sql, &[&key.principal])?.map(Option::unwrap_or_default))
     }
 
     pub(super) fn count(&self, tx: &mut Tx<'_>, key: &ContextKey) -> Result<Later<usize>> {
@@ -123,68 +151,25 @@ fn place<'a>(key: &'a ContextKey, digest: &'a Digest) -> [&'a [u8]; 3] {
     [key.principal.as_bytes(), key.id.as_bytes(), &digest.0]
 }
 
-fn put_marks(tx: &mut Tx<'_>, key: &ContextKey, marks: &[Mark], expires: Time) -> Result<()> {
-    let named = marks.iter().map(|mark| Ok((json(mark)?, mark))).collect::<Result<Vec<_>>>()?;
-    FACTS.put_all(tx, key, named, expires)
-}
-
-/// Adds a secret mark, whatever the limit.
-pub(super) fn add_secret(tx: &mut Tx<'_>, key: &ContextKey, server: String, expires: Time) -> Result<()> {
-    put_marks(tx, key, &[Mark::Secret(server)], expires)
-}
-
-/// Adds as many facts as the limit allows, to a context that has `held`.
-pub(super) fn add_facts(
+/// Adds handles to [`HANDLES`] or [`RESTS`], whose running total is `filled`. The principal's oldest make room, so that
+/// no read fails for want of it.
+pub(super) fn add_handles(
     tx: &mut Tx<'_>,
-    key: &ContextKey,
-    facts: Vec<String>,
-    mut held: usize,
-    expires: Time,
-) -> Result<Room> {
-    let mut seen = HashSet::new();
-    let mut marks: Vec<_> =
-        facts.into_iter().filter(|fact| seen.insert(fact.clone())).map(Mark::Fact).collect();
-    let (limit, mut room) = (tx.options.max_facts, Room::Enough);
-    // Only near the limit does it matter which of them are new.
-    if held + marks.len() > limit {
-        let known = marks.iter().map(|mark| FACTS.ask::<Mark>(tx, key, json(mark)?.as_bytes()));
-        for (at, known) in known.collect::<Result<Vec<_>>>()?.into_iter().enumerate() {
-            let is_new = known.get(tx)?.is_none();
-            held += usize::from(is_new);
-            if is_new && held > limit {
-                marks.splice(at.., [Mark::Overflowed]);
-                room = Room::Overflowed;
-                break;
-            }
-        }
-    }
-    put_marks(tx, key, &marks, expires).map(|()| room)
-}
-
-/// The principal's running total of the bytes of [`RESTS`].
-pub(super) fn filled(tx: &mut Tx<'_>, key: &ContextKey) -> Result<Later<u64>> {
-    let latest = "SELECT filled FROM rests WHERE principal = ?1 ORDER BY filled DESC LIMIT 1";
-    Ok(tx.ask_value(latest, &[&key.principal])?.map(Option::unwrap_or_default))
-}
-
-/// Adds the handles of trimmed results. Every such call makes one and few are opened, so the principal's oldest make
-/// room, and no read fails for want of it.
-pub(super) fn add_rests(
-    tx: &mut Tx<'_>,
+    (items, max_bytes): (&Items, u64),
     key: &ContextKey,
     handles: &[Handle],
-    mut filled: u64,
+    filled: u64,
     expires: Time,
 ) -> Result<()> {
-    for handle in handles {
-        let digest = RESTS.digest(tx, key, handle.id.as_bytes());
-        let sealed = tx.seal(WHAT, &place(key, &digest), handle)?;
-        filled += sealed.len().max(MIN_REST_BYTES) as u64;
-        if let Some(stale) = filled.checked_sub(tx.options.max_rest_bytes) {
-            tx.send("DELETE FROM rests WHERE principal = ?1 AND filled <= ?2", &[&key.principal, &stale])?;
-        }
-        let sql = "INSERT INTO rests VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT DO NOTHING";
-        tx.send(sql, &[&key.principal, &key.id, &digest, &expires, &filled, &sealed])?;
+    if handles.is_empty() {
+        return Ok(());
     }
-    Ok(())
+    let bytes = |it: &Handle| (it.text.len() + OVERHEAD).max(if it.reveal_only { MIN_REST_BYTES } else { 0 });
+    let filled = filled + handles.iter().map(bytes).sum::<usize>() as u64;
+    if let Some(stale) = filled.checked_sub(max_bytes) {
+        let sql = format!("DELETE FROM {} WHERE principal = ?1 AND filled <= ?2", items.table);
+        tx.send(&sql, &[&key.principal, &stale])?;
+    }
+    let column = Column { name: "filled", sql: "?4", param: &filled };
+    items.put_with(tx, key, handles.iter().map(|handle| (&handle.id, handle)), expires, Some(column))
 }

@@ -1,15 +1,18 @@
 //! What each conversation has been exposed to.
 
 mod editors;
+mod facts;
 mod items;
 mod types;
 
 use std::time::Duration;
 
 pub use editors::{Announcement, Mentions, Occasion};
+pub use facts::Bookmark;
 pub use types::{Context, ContextKey, ContextSummary, Handle, Learned, Observation};
 
-use self::items::{FACTS, HANDLES, Mark, OBSERVATIONS, RESTS};
+use self::facts::{BATCHES, Held, Mark, Room};
+use self::items::{FACTS, HANDLES, OBSERVATIONS, RESTS};
 use crate::sql::{Access, Later, Lock, Tx};
 use crate::{Digest, Error, Grant, Reader, Result, Store, Time, grants};
 
@@ -34,7 +37,7 @@ impl Reader {
             })?;
             let summarize = |(key, tainted, created, used)| {
                 let (context, handles, rests) =
-                    (load(tx, &key)?, HANDLES.count(tx, &key)?, RESTS.count(tx, &key)?);
+                    (load(tx, &key, &Bookmark::default())?, HANDLES.count(tx, &key)?, RESTS.count(tx, &key)?);
                 let (Context { secrets, facts, .. }, handles) =
                     (context.get(tx)?, handles.get(tx)? + rests.get(tx)?);
                 Ok(ContextSummary { key, tainted, secrets, facts: facts.len(), handles, created, used })
@@ -49,20 +52,31 @@ impl Store {
     /// All that a decision needs. An unknown or expired context is created: clean if `new`, else tainted.
     /// `new` has no effect on a context that exists.
     pub async fn open_context(&self, key: &ContextKey, new: bool) -> Result<Context> {
+        self.open_context_since(key, new, &Bookmark::default()).await
+    }
+
+    /// The same, for a reader that has the facts up to `since`.
+    pub async fn open_context_since(&self, key: &ContextKey, new: bool, since: &Bookmark) -> Result<Context> {
         if new && self.is_distant() {
-            return self.renew_context(key, new).await;
+            return self.renew_context(key, new, since).await;
         }
-        let own = key.clone();
-        match self.read_at_once(move |tx| recent(tx, &own)).await? {
+        let (own, read) = (key.clone(), since.clone());
+        match self.read_at_once(move |tx| recent(tx, &own, &read)).await? {
             Some(context) => Ok(context),
-            None => self.renew_context(key, new).await,
+            None => self.renew_context(key, new, since).await,
         }
     }
 
     /// Opens a context that is not [`recent`].
-    pub(crate) async fn renew_context(&self, key: &ContextKey, new: bool) -> Result<Context> {
-        let own = key.clone();
-        let open = move |tx: &mut Tx<'_>| upsert(tx, &own, new, false).and_then(|()| recent(tx, &own));
+    pub(crate) async fn renew_context(
+        &self,
+        key: &ContextKey,
+        new: bool,
+        since: &Bookmark,
+    ) -> Result<Context> {
+        let (own, since) = (key.clone(), since.clone());
+        let open =
+            move |tx: &mut Tx<'_>| upsert(tx, &own, new, false).and_then(|()| recent(tx, &own, &since));
         if let Some(context) = self.write_at_once(Access::Durable, locks(key), open.clone()).await? {
             return Ok(context);
         }
@@ -122,16 +136,11 @@ impl Store {
                 return Err(Error::NotFound { what: "context", id: key.id });
             }
             forget(tx, &key)?;
-            upsert(tx, &key, true, false)
+            upsert(tx, &key, true, false)?;
+            tx.driver.shrink()
         })
         .await
     }
-}
-
-#[derive(PartialEq)]
-enum Room {
-    Enough,
-    Overflowed,
 }
 
 /// What a change to a context needs. The shared context and editors' conversations lend each other their marks, so
@@ -143,18 +152,25 @@ pub(crate) fn locks(key: &ContextKey) -> Vec<Lock> {
 
 /// How much of what is limited a context holds. Only what is about to grow is counted.
 struct Stock {
-    facts: usize,
+    facts: Held,
     handles: usize,
-    filled: u64,
+    handles_filled: u64,
+    rests_filled: u64,
 }
 
 fn take_stock(tx: &mut Tx<'_>, key: &ContextKey, learned: &Learned) -> Result<Later<Stock>> {
     let adds = |rests: bool| learned.handles.iter().any(|handle| handle.reveal_only == rests);
-    let facts = if learned.facts.is_empty() { Later::ready(0) } else { FACTS.count(tx, key)? };
+    let facts = if learned.facts.is_empty() { Later::ready(Held::default()) } else { facts::held(tx, key)? };
     let handles = if adds(false) { HANDLES.count(tx, key)? } else { Later::ready(0) };
-    let filled = if adds(true) { items::filled(tx, key)? } else { Later::ready(0) };
+    let handles_filled = if adds(false) { HANDLES.filled(tx, key)? } else { Later::ready(0) };
+    let rests_filled = if adds(true) { RESTS.filled(tx, key)? } else { Later::ready(0) };
     Ok(Later::new(|tx| {
-        Ok(Stock { facts: facts.get(tx)?, handles: handles.get(tx)?, filled: filled.get(tx)? })
+        Ok(Stock {
+            facts: facts.get(tx)?,
+            handles: handles.get(tx)?,
+            handles_filled: handles_filled.get(tx)?,
+            rests_filled: rests_filled.get(tx)?,
+        })
     }))
 }
 
@@ -171,17 +187,18 @@ fn learn(tx: &mut Tx<'_>, key: &ContextKey, learned: Learned) -> Result<()> {
         return Err(Error::Limit { name: "max_handles", limit });
     }
     upsert(tx, key, false, learned.taint)?;
-    let held = stock.facts + usize::from(learned.secret.is_some());
+    let mut held = stock.facts;
+    held.count += usize::from(learned.secret.is_some());
     if let Some(server) = learned.secret {
         editors::index_secret(tx, key, &server)?;
-        items::add_secret(tx, key, server, expires)?;
+        facts::add_mark(tx, key, &Mark::Secret(server), expires)?;
     }
-    if items::add_facts(tx, key, learned.facts, held, expires)? == Room::Overflowed {
+    if facts::add(tx, key, learned.facts, held, expires)? == Room::Overflowed {
         upsert(tx, key, false, true)?;
     }
     OBSERVATIONS.put_all(tx, key, learned.observations.iter().map(|it| (it.key.0, &it.value)), expires)?;
-    items::add_rests(tx, key, &rests, stock.filled, expires)?;
-    HANDLES.put_all(tx, key, handles.iter().map(|handle| (&handle.id, handle)), expires)
+    items::add_handles(tx, (&RESTS, tx.options.max_rest_bytes), key, &rests, stock.rests_filled, expires)?;
+    items::add_handles(tx, (&HANDLES, tx.options.max_stored), key, &handles, stock.handles_filled, expires)
 }
 
 /// Whether a live context is tainted, and when it was last used.
@@ -202,8 +219,8 @@ fn state(tx: &mut Tx<'_>, key: &ContextKey) -> Result<Option<(bool, Time)>> {
 }
 
 /// A live context, unless it is due to be renewed.
-pub(crate) fn recent(tx: &mut Tx<'_>, key: &ContextKey) -> Result<Later<Option<Context>>> {
-    let (state, context) = (ask_state(tx, key)?, load(tx, key)?);
+pub(crate) fn recent(tx: &mut Tx<'_>, key: &ContextKey, read: &Bookmark) -> Result<Later<Option<Context>>> {
+    let (state, context) = (ask_state(tx, key)?, load(tx, key, read)?);
     let since = tx.now - TOUCH_EVERY.min(tx.options.context_ttl / 2);
     Ok(Later::new(move |tx| match state.get(tx)? {
         Some((tainted, used)) if used >= since => Ok(Some(Context { tainted, ..context.get(tx)? })),
@@ -239,7 +256,9 @@ fn forget_if_expired(tx: &mut Tx<'_>, key: &ContextKey) -> Result<bool> {
 }
 
 fn forget(tx: &mut Tx<'_>, key: &ContextKey) -> Result<()> {
-    for table in ["editor_secrets", FACTS.table, OBSERVATIONS.table, HANDLES.table, RESTS.table, "contexts"] {
+    for table in
+        ["editor_secrets", BATCHES, FACTS.table, OBSERVATIONS.table, HANDLES.table, RESTS.table, "contexts"]
+    {
         let sql = format!("DELETE FROM {table} WHERE principal = ?1 AND context = ?2");
         tx.send(&sql, &[&key.principal, &key.id])?;
     }
@@ -252,14 +271,14 @@ fn forget(tx: &mut Tx<'_>, key: &ContextKey) -> Result<()> {
 }
 
 /// A context's items, as if it were tainted.
-fn load(tx: &mut Tx<'_>, key: &ContextKey) -> Result<Later<Context>> {
-    let (marks, beside) = (FACTS.all(tx, key)?, editors::secrets_beside(tx, key)?);
+fn load(tx: &mut Tx<'_>, key: &ContextKey, since: &Bookmark) -> Result<Later<Context>> {
+    let (marks, beside) = (facts::read(tx, key, since)?, editors::secrets_beside(tx, key)?);
     let grants = grants::held_by(tx, &key.principal)?;
     Ok(Later::new(|tx| Ok(assemble(marks.get(tx)?, beside.get(tx)?, grants.get(tx)?))))
 }
 
-fn assemble(marks: Vec<Mark>, secrets: Vec<String>, grants: Vec<Grant>) -> Context {
-    let mut context = Context { tainted: true, secrets, facts: Vec::new(), grants };
+fn assemble((bookmark, marks): (Bookmark, Vec<Mark>), secrets: Vec<String>, grants: Vec<Grant>) -> Context {
+    let mut context = Context { tainted: true, secrets, facts: Vec::new(), bookmark, grants };
     for mark in marks {
         match mark {
             Mark::Fact(fact) => context.facts.push(fact),
@@ -285,5 +304,9 @@ pub(crate) fn sweep(tx: &mut Tx<'_>) -> Result<u64> {
         );
         removed += tx.execute(&sql, &[&now, &before])?;
     }
+    tx.send(
+        "DELETE FROM fact_batches WHERE (principal, context) IN (SELECT principal, context FROM contexts WHERE expires <= ?1)",
+        &[&before],
+    )?;
     Ok(removed + tx.execute("DELETE FROM contexts WHERE expires <= ?1", &[&before])?)
 }

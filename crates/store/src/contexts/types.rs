@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Digest, Grant, Time};
+use crate::{Bookmark, Digest, Grant, Time};
 
 /// Names a context. Two principals that choose the same id have two contexts.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
@@ -39,6 +39,8 @@ pub struct Context {
     pub secrets: Vec<String>,
     /// What it has learned about targets, sorted. The rules give these their meaning.
     pub facts: Vec<String>,
+    /// How far `facts` go.
+    pub bookmark: Bookmark,
     /// The principal's grants.
     pub grants: Vec<Grant>,
 }

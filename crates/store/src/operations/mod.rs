@@ -15,7 +15,7 @@ use self::started::Lease;
 use crate::ids::{short_id, uuid};
 use crate::sql::{Access, Later, Lock, Tx};
 use crate::store::POLL;
-use crate::{Context, Error, Reader, Record, Result, Store, approvals, audit, contexts};
+use crate::{Bookmark, Context, Error, Reader, Record, Result, Store, approvals, audit, contexts};
 
 impl Reader {
     /// Every operation that is running, suspended or in doubt, newest first.
@@ -46,16 +46,17 @@ impl Store {
     }
 
     /// [`prior`](Self::prior), and [`open_context`](Self::open_context) for the write's context, in one round trip.
-    pub async fn prior_in_context(&self, write: &Write) -> Result<(Prior, Context)> {
+    pub async fn prior_in_context(&self, write: &Write, since: &Bookmark) -> Result<(Prior, Context)> {
+        let read = since.clone();
         let (same, idempotent, key) =
             (rows::key_of(self.keys(), write), write.idempotent, write.context.clone());
         let both = self.read_at_once(move |tx| {
-            let (prior, recent) = (rows::prior(tx, same, idempotent)?, contexts::recent(tx, &key)?);
+            let (prior, recent) = (rows::prior(tx, same, idempotent)?, contexts::recent(tx, &key, &read)?);
             Ok(Later::new(|tx| Ok((prior.get(tx)?, recent.get(tx)?))))
         });
         match both.await? {
             (prior, Some(context)) => Ok((prior, context)),
-            (prior, None) => Ok((prior, self.renew_context(&write.context, false).await?)),
+            (prior, None) => Ok((prior, self.renew_context(&write.context, false, since).await?)),
         }
     }
 
@@ -130,8 +131,17 @@ impl Store {
             if reply.operation.state != OperationState::Running {
                 return Ok(reply);
             }
-            tokio::time::sleep(POLL).await;
+            while self.is_running(reply.operation.id.clone()).await? {
+                tokio::time::sleep(POLL).await;
+            }
         }
+    }
+
+    /// It decrypts nothing.
+    async fn is_running(&self, id: String) -> Result<bool> {
+        let sql = "SELECT expires FROM operations WHERE id = ?1 AND state = 'running' AND expires > ?2";
+        let lease = self.read_at_once(move |tx| tx.ask_value::<crate::Time>(sql, &[&id, &{ tx.now }]));
+        Ok(lease.await?.is_some())
     }
 
     /// Notes that a caller is getting the result, so that the same call after this is a new write. It does not

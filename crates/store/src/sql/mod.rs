@@ -82,6 +82,10 @@ pub(crate) trait Driver {
     fn skip_locked(&self) -> &'static str {
         ""
     }
+    /// Gives the space of deleted rows back to the file system, where the database does not see to that.
+    fn shrink(&mut self) -> Result<()> {
+        Ok(())
+    }
     fn has_table(&mut self, name: &str) -> Result<bool>;
     /// Runs the migration to `version`, adapting its column types.
     fn define(&mut self, version: usize, script: &str) -> Result<()>;

@@ -22,12 +22,28 @@ impl Sqlite {
         let connection = Connection::open(&path)?;
         connection.busy_timeout(options.busy_timeout)?;
         connection.set_prepared_statement_cache_capacity(128);
+        enable_shrinking(&connection)?;
         connection.execute_batch(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
              PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 16777216;",
         )?;
         Ok(Self { connection, durable: true })
     }
+}
+
+/// A file can shrink only if it was made so. One of an earlier release is rewritten, if that is quick and frees much.
+fn enable_shrinking(connection: &Connection) -> Result<()> {
+    /// 32 MiB.
+    const MANY_PAGES: i64 = 8192;
+    let pragma = |name| connection.pragma_query_value(None, name, |row| row.get::<_, i64>(0));
+    let (pages, free) = (pragma("page_count")?, pragma("freelist_count")?);
+    if pages == 0 {
+        connection.execute_batch("PRAGMA auto_vacuum = INCREMENTAL")?;
+    } else if free > MANY_PAGES && pages - free < MANY_PAGES && pragma("auto_vacuum")? == 0 {
+        // If it is busy, or the disk is full, it works as it is.
+        let _ = connection.execute_batch("PRAGMA auto_vacuum = INCREMENTAL; VACUUM");
+    }
+    Ok(())
 }
 
 impl Driver for Sqlite {
@@ -68,6 +84,14 @@ impl Driver for Sqlite {
 
     fn roll_back(&mut self) -> bool {
         self.connection.is_autocommit() || self.send("ROLLBACK", &[]).is_ok()
+    }
+
+    fn shrink(&mut self) -> Result<()> {
+        let mut statement = self.connection.prepare("PRAGMA incremental_vacuum")?;
+        // Each step frees one page.
+        let mut steps = statement.raw_query();
+        while steps.next()?.is_some() {}
+        Ok(())
     }
 
     fn has_table(&mut self, name: &str) -> Result<bool> {

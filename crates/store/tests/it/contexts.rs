@@ -8,6 +8,8 @@ on_both!(
     handles_belong_to_their_context_and_expire,
     an_editors_marks_are_shared_while_its_conversation_is_live,
     limits_fail_closed,
+    a_reader_gets_every_mark_and_only_the_facts_that_it_lacks,
+    facts_and_handles_are_bounded_in_bytes,
     the_oldest_trimmed_results_make_room,
     a_saved_conversation_keeps_its_context,
     conversations_are_listed_newest_first,
@@ -28,9 +30,8 @@ async fn taint_is_shared_and_ends_only_by_reset(db: Db) {
     let clean = store.open_context(&context(), true).await.unwrap();
     assert!(!clean.tainted);
     store.learn(&context(), exposure()).await.unwrap();
-    let exposed =
-        Context { tainted: true, secrets: vec!["vault".into()], facts: vec!["fact".into()], grants: vec![] };
-    assert_eq!(other.open_context(&context(), true).await.unwrap(), exposed);
+    let Context { tainted, secrets, facts, .. } = other.open_context(&context(), true).await.unwrap();
+    assert!(tainted && secrets == ["vault"] && facts == ["fact"]);
     assert_eq!(other.contexts(1).await.unwrap()[0].facts, 1);
 
     let consent = approved(&store, "7").await;
@@ -155,4 +156,37 @@ async fn notices_are_counted_and_bounded(db: Db) {
     assert_eq!(store.notices("forge").await.unwrap().len(), 21);
     store.clear_notices("forge", NoticeKind::BlockedHost).await.unwrap();
     assert!(matches!(store.notices("forge").await.unwrap()[..], [Notice { count: 2, .. }]));
+}
+
+async fn a_reader_gets_every_mark_and_only_the_facts_that_it_lacks(db: Db) {
+    let (store, other, key) = (db.open(), db.open(), context());
+    let learn = async |fact: &str| {
+        other.learn(&key, Learned { facts: vec![fact.into()], ..Learned::default() }).await.unwrap();
+    };
+    store.learn(&key, exposure()).await.unwrap();
+    let first = store.open_context(&key, false).await.unwrap().bookmark;
+    learn("fact").await;
+    learn("later").await;
+    let second = store.open_context_since(&key, false, &first).await.unwrap();
+    assert!(second.bookmark.continues(&first) && second.facts == ["later"] && second.secrets == ["vault"]);
+
+    other.reset_context(&key).await.unwrap();
+    learn("anew").await;
+    let third = store.open_context_since(&key, false, &second.bookmark).await.unwrap();
+    assert!(!third.bookmark.continues(&second.bookmark) && third.facts == ["anew"]);
+}
+
+async fn facts_and_handles_are_bounded_in_bytes(db: Db) {
+    let (store, key) = (db.open_with(|it| (it.max_stored, it.max_fact_bytes) = (25_000, 25_000)), context());
+    store.open_context(&key, true).await.unwrap();
+    for id in ["a", "b", "c", "d"] {
+        let text = id.repeat(10_000);
+        let (facts, handles) = (vec![text.clone()], vec![Handle { text, ..handle(id) }]);
+        store.learn(&key, Learned { facts, handles, ..Learned::default() }).await.unwrap();
+    }
+    assert!(
+        store.handle(&key, "a").await.unwrap().is_none() && store.handle(&key, "c").await.unwrap().is_some()
+    );
+    let Context { tainted, facts, .. } = store.open_context(&key, false).await.unwrap();
+    assert!(tainted && facts.len() == 2);
 }

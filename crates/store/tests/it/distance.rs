@@ -81,7 +81,7 @@ async fn a_write_waits_for_no_lock_but_its_own() {
     let consent = Some(approved(&store, "7").await);
     let _general = db.sql("SELECT pg_advisory_lock(x'686f737477617264'::bigint)").await;
     for write in [Write { consent, ..write(&store, "7") }, write(&store, "8")] {
-        assert_eq!(store.prior_in_context(&write).await.unwrap().0, Prior::Clear);
+        assert_eq!(store.prior_in_context(&write, &Bookmark::default()).await.unwrap().0, Prior::Clear);
         started(&store, write).await.finish(Outcome::Done, None).await.unwrap();
         store.learn(&context(), Learned { facts: vec!["seen".into()], ..Learned::default() }).await.unwrap();
     }
@@ -119,7 +119,7 @@ async fn a_burst_shares_its_round_trips() {
     let before = relay.round_trips();
     let one = async |store: Store, number: usize| {
         let write = Write { record: Some(record("merge_pr").into()), ..write(&store, &number.to_string()) };
-        store.prior_in_context(&write).await.unwrap();
+        store.prior_in_context(&write, &Bookmark::default()).await.unwrap();
         started(&store, write).await.finish(Outcome::Done, None).await.unwrap();
     };
     crowd(600, |number| one(store.clone(), number)).await;

@@ -155,6 +155,7 @@ pub(super) fn limits(table: &Table<'_>) -> Limits {
         max_parked_calls: count("max_parked_calls", default.max_parked_calls),
         max_sessions: count("max_sessions", default.max_sessions),
         max_buffered: size("max_buffered", default.max_buffered),
+        max_stored: size("max_stored", default.max_stored),
         max_running_servers: count("max_running_servers", default.max_running_servers),
         max_task_time: table.read("max_task_time", Node::duration).unwrap_or(default.max_task_time),
     }
