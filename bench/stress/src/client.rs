@@ -48,6 +48,12 @@ impl Request {
         Self::call(tool, 0, &format!(r#"{{"count":{count}}}"#), "")
     }
 
+    /// Makes it part of a conversation, which the gateway stores.
+    pub(crate) fn in_context(self, id: &str) -> Self {
+        let named = format!(r#""_meta":{{"hostward/context":"{id}","#);
+        Self { body: self.body.replace(r#""_meta":{"#, &named), ..self }
+    }
+
     pub(crate) fn listen() -> Self {
         Self::new("subscriptions/listen", 0, r#""notifications":{"toolsListChanged":true},"#)
     }
@@ -74,6 +80,10 @@ impl Request {
 impl Client {
     pub(crate) fn new(address: SocketAddr) -> Self {
         Self { address, link: Link::http(address, "/mcp"), last_id: Cell::new(0) }
+    }
+
+    pub(crate) fn address(&self) -> SocketAddr {
+        self.address
     }
 
     /// The body of the response, after its status if that is not 200.

@@ -43,14 +43,15 @@ pub(crate) async fn run(programs: &Programs) -> Result<bool> {
     Ok(held)
 }
 
-const CASES: [(&str, &str, Excess); 10] = [
+const CASES: [(&str, &str, Excess); 11] = [
     ("max_message", "A request of 40 MB", Excess::LongRequest),
     ("max_message", "A result of 100 MB", Excess::Result("s__structured", 1_000_000)),
     ("max_depth", "A request a million deep", Excess::DeepRequest),
     ("max_depth", "A result a million deep", Excess::Result("s__deep", 1_000_000)),
     ("max_handles", "11 results of 1,000 handles", Excess::Calls("s__handles", 11)),
     ("max_input_rounds", "A server that never stops asking", Excess::Rounds),
-    ("max_queued_calls", "1,025 calls that hang", Excess::Hanging(1025)),
+    ("max_queued_calls", "1,025 calls that hang", Excess::Hanging(1025, 0)),
+    ("max_buffered", "200 requests of 1 MB that hang", Excess::Hanging(200, 1_000_000)),
     ("max_held_approvals", "101 calls that need approval", Excess::Calls("s__unruled", 101)),
     ("max_parked_calls", "257 unanswered questions", Excess::Calls("s__ask", 257)),
     ("max_sessions", "1,025 sessions", Excess::Sessions(1025)),
@@ -61,7 +62,8 @@ enum Excess {
     DeepRequest,
     Result(&'static str, usize),
     Rounds,
-    Hanging(usize),
+    /// How many calls, and the bytes of each.
+    Hanging(usize, usize),
     Calls(&'static str, usize),
     Sessions(usize),
 }
@@ -77,8 +79,10 @@ impl Excess {
             }
             Self::Result(tool, count) => client.send(Request::counted(tool, count)?).await,
             Self::Rounds => answer_every_question(client).await,
-            Self::Hanging(count) => {
-                let hang = |_| Box::pin(async { client.send(Request::counted("s__hang", 0)?).await });
+            Self::Hanging(count, bytes) => {
+                let arguments = format!(r#"{{"text":"{}"}}"#, "x".repeat(bytes));
+                let hang =
+                    |_| Box::pin(async { client.send(Request::call("s__hang", 0, &arguments, "")?).await });
                 let (first, ..) = select_all((0..count).map(hang)).await;
                 // The others have just been hung up on.
                 tokio::time::sleep(Duration::from_secs(1)).await;

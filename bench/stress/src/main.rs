@@ -1,4 +1,4 @@
-//! `cargo run --release -p hostward-stress -- scale|limits|soak|replicas`. `bench/stress/README.md` says what each checks.
+//! `cargo run --release -p hostward-stress -- COMMAND`. `bench/stress/README.md` says what each checks.
 //!
 //! The same binary is the clients and, in processes of its own, the servers.
 
@@ -7,6 +7,8 @@
 mod caps;
 mod client;
 mod cost;
+mod costly;
+mod isolation;
 mod limits;
 #[cfg(unix)]
 mod replicas;
@@ -42,6 +44,12 @@ enum Work {
     Scale,
     /// Go past each default limit
     Limits,
+    /// Time a small call to one server beside each costly input from another
+    Isolation {
+        /// The size of the largest message, which the other sizes follow
+        #[arg(long, value_name = "N", default_value_t = 20_000_000)]
+        bytes: usize,
+    },
     /// Make many calls while other servers and clients misbehave
     Soak {
         /// How many calls the well-behaved clients make
@@ -73,6 +81,7 @@ async fn run(Cli { hostward, work }: Cli) -> Result<bool> {
     match work {
         Work::Scale => caps::within(scale::run(&programs()?)).await,
         Work::Limits => caps::within(limits::run(&programs()?)).await,
+        Work::Isolation { bytes } => caps::within(isolation::run(&programs()?, bytes)).await,
         Work::Soak { calls } => caps::within(soak::run(&programs()?, calls)).await,
         #[cfg(unix)]
         Work::Replicas { in_flight } => caps::within(replicas::run(&programs()?, in_flight.into())).await,

@@ -8,6 +8,8 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
+use crate::costly;
+
 /// The tools that do something. Any others are never called.
 pub(crate) const TOOLS: [&str; 14] = [
     "echo",
@@ -40,6 +42,9 @@ pub(crate) struct Server {
     /// Bytes added to each description
     #[arg(long, default_value_t = 0)]
     padding: usize,
+    /// It lists the costly tools too
+    #[arg(long)]
+    costly: bool,
 }
 
 #[derive(Deserialize)]
@@ -108,7 +113,7 @@ impl Server {
             match message.params.name {
                 "die" => Err("asked to".into()),
                 "hang" => std::future::pending().await,
-                _ => Ok(Self { tools: TOOLS.len(), endless: false, padding: 0 }
+                _ => Ok(Self { tools: TOOLS.len(), endless: false, padding: 0, costly: false }
                     .answer(&message)
                     .map(Into::into)),
             }
@@ -122,7 +127,9 @@ impl Server {
             "tools/call" => call(params),
             "tools/list" if self.endless => json!({ "tools": [], "nextCursor": id.get() }).to_string(),
             "tools/list" => {
-                json!({ "tools": (0..self.tools).map(|at| self.tool(at)).collect::<Value>() }).to_string()
+                let more = costly::definitions().filter(|_| self.costly);
+                json!({ "tools": (0..self.tools).map(|at| self.tool(at)).chain(more).collect::<Value>() })
+                    .to_string()
             }
             "initialize" => json!({
                 "protocolVersion": "2025-11-25",
@@ -159,10 +166,10 @@ fn call(Params { name, arguments: Arguments { text, count } }: &Params<'_>) -> S
     let as_text = |text: &str| format!(r#"{{"content":[{{"type":"text","text":{}}}]}}"#, json!(text));
     let structured = |json: String| format!(r#"{{"content":[],"structuredContent":{json}}}"#);
     match *name {
-        "text" => as_text(&items()),
-        "structured" | "projected" | "handles" => structured(items()),
+        "text" | "cut" | "extracted" | "rescanned" => as_text(&items()),
+        "structured" | "projected" | "handles" | "checked" | "rendered" => structured(items()),
         "deep" => structured("[".repeat(*count) + &"]".repeat(*count)),
-        _ => as_text(text),
+        _ => costly::result(name, *count).unwrap_or_else(|| as_text(text)),
     }
 }
 

@@ -50,7 +50,7 @@ impl Site {
             self.run("pin --yes --quiet").await?;
         }
         let address = free_address()?;
-        let mut command = self.command(&format!("serve --no-auth --http {address}"));
+        let mut command = self.command(&format!("serve --contexts declared --no-auth --http {address}"));
         command.stderr(File::create(self.path("gateway.log"))?);
         let server = caps::with_usual_descriptors(|| Server::start(&mut command, address))?;
         Ok(Gateway { client: Client::new(address), process: Process(server.id()), _server: server })
