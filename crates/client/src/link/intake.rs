@@ -9,8 +9,9 @@ use hostward_wire::lines::Line;
 use super::{Call, Link};
 use crate::{Fault, Spec};
 
-/// A large reply is refused once no other has been passed on for this long. Until then its server waits.
-pub(super) const PATIENCE: Duration = Duration::from_secs(10);
+/// A large reply is refused once no other has been passed on for this long. Until then its server waits. It must
+/// outlast a busy machine's work on the replies ahead of it.
+const PATIENCE: Duration = Duration::from_secs(45);
 
 /// What one message holds of `max_buffered`, as it is read.
 pub(crate) struct Meter {

@@ -9,7 +9,6 @@ use hostward_wire::{Era, Message, code, method};
 use serde_json::json;
 use tokio::time::timeout_at;
 
-use super::intake::PATIENCE;
 use super::{Call, Link, Role, Update};
 use crate::error::Failure;
 use crate::transport::Errand;
@@ -17,6 +16,8 @@ use crate::{Delivery, Error, Fault, InputRequest, ListKind, Notice, Request, Tra
 
 /// The bounds on how long a reply that has arrived, and has not been read, is looked for after the deadline.
 const GRACE: (Duration, Duration) = (Duration::from_millis(10), Duration::from_secs(2));
+/// How much longer a reply is waited for that has been read, and waits for room or for a thread.
+const MAX_PARSING: Duration = Duration::from_secs(10);
 
 /// A request that has been queued. Dropping it before its end cancels it.
 pub(crate) struct Pending {
@@ -73,7 +74,7 @@ impl Pending {
         let Some(late) = now.checked_duration_since(deadline) else { return Some(deadline) };
         self.grace.take_if(|(of, _)| *of != deadline);
         let (_, end) = *self.grace.get_or_insert((deadline, now + late.clamp(GRACE.0, GRACE.1)));
-        let is_reading = now < end + PATIENCE && self.link.has_message_in_hand();
+        let is_reading = now < end + MAX_PARSING && self.link.has_message_in_hand();
         (now < end || is_reading).then(|| end.max(now + GRACE.0))
     }
 

@@ -13,7 +13,7 @@ use tokio::net::TcpStream;
 use tokio::time::{Sleep, sleep};
 
 /// A client that takes nothing for this long is dropped, since its replies hold memory that its principal shares.
-const STALL: Duration = Duration::from_secs(60);
+const STALL: Duration = Duration::from_secs(30);
 
 /// The receipts of what hyper has been given for one connection, and has not written yet.
 #[derive(Clone, Default)]
