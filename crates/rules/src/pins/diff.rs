@@ -1,7 +1,5 @@
 //! What a person reviews before approving a pin.
 
-use std::time::{Duration, Instant};
-
 use hostward_content::{clean, tokens, visible_line};
 use serde::Serialize;
 use serde_json::Value;
@@ -15,8 +13,6 @@ use crate::schema::Schema;
 
 /// Unchanged lines shown around a change.
 const CONTEXT: usize = 3;
-/// A server chooses both texts. After this long, the rest is shown as removed and added whole.
-const DIFF_TIME: Duration = Duration::from_secs(1);
 /// Aligning lines can take quadratic time. Past this many, the old text is shown whole and then the new.
 const MAX_ALIGNED: usize = 4_000;
 
@@ -153,9 +149,7 @@ fn lines(old: Option<&Value>, new: Option<&Value>) -> Vec<DiffLine> {
         return removed.chain(new.into_iter().map(|text| DiffLine { mark: Mark::Added, text })).collect();
     }
     let mut lines = Vec::new();
-    let deadline = Some(Instant::now() + DIFF_TIME);
-    let steps = similar::capture_diff_slices_deadline(Algorithm::Myers, &old, &new, deadline);
-    for hunk in similar::group_diff_ops(steps, CONTEXT) {
+    for hunk in similar::group_diff_ops(similar::capture_diff_slices(Algorithm::Myers, &old, &new), CONTEXT) {
         if hunk.first().is_some_and(|first| first.old_range().start > 0) {
             lines.push(DiffLine { mark: Mark::Gap, text: "…".into() });
         }
