@@ -50,6 +50,13 @@ impl Samples {
         })
     }
 
+    /// Hostward's figure as a multiple of the bare relay's. Of a latency, it compares what each adds.
+    fn times_relay(&self) -> Option<f64> {
+        let direct =
+            if let Target::AddsNoMore = self.row.target { self.median(Subject::Direct)? } else { 0.0 };
+        Some((self.median(Subject::Hostward)? - direct) / (self.median(Subject::Relay)? - direct))
+    }
+
     fn range(&self) -> Option<String> {
         let figures = self.by_subject[Subject::Hostward as usize].iter().copied();
         let (least, most) = (figures.clone().reduce(f64::min)?, figures.reduce(f64::max)?);
@@ -59,8 +66,8 @@ impl Samples {
 
 /// Prints the table, and says whether every target in it holds.
 pub(crate) fn print(table: &[Samples]) -> bool {
-    println!("| Work | Direct | Relay | Peer | Hostward (range) | Ratio | Target | Result |");
-    println!("|---|--:|--:|--:|--:|--:|---|---|");
+    println!("| Work | Direct | Relay | Peer | Hostward (range) | × relay | Ratio | Target | Result |");
+    println!("|---|--:|--:|--:|--:|--:|--:|---|---|");
     let (mut all_hold, mut above) = (true, None);
     for samples in table {
         let subjects = [Subject::Direct, Subject::Relay, Subject::Peer, Subject::Hostward];
@@ -71,7 +78,8 @@ pub(crate) fn print(table: &[Samples]) -> bool {
             format!("{ratio:.2} | {target} | {}", if holds { "pass" } else { "**miss**" })
         });
         let range = samples.range().unwrap_or_default();
-        println!("| {} | {}{range} | {verdict} |", samples.row.title, medians.join(" | "));
+        let of_relay = samples.times_relay().map(|times| format!("{times:.1}")).unwrap_or_default();
+        println!("| {} | {}{range} | {of_relay} | {verdict} |", samples.row.title, medians.join(" | "));
     }
     all_hold
 }
@@ -110,6 +118,14 @@ mod tests {
         ] {
             assert!(holds(target, pass) && !holds(target, miss));
         }
+    }
+
+    #[test]
+    fn a_row_is_compared_with_the_relay_where_that_was_measured() {
+        let figures = [(Subject::Hostward, 120.0), (Subject::Direct, 60.0), (Subject::Relay, 80.0)];
+        assert_eq!(samples(Target::OfPeer(0.4), &figures).times_relay(), Some(1.5));
+        assert_eq!(samples(Target::AddsNoMore, &figures).times_relay(), Some(3.0));
+        assert_eq!(samples(Target::None, &figures[..1]).times_relay(), None);
     }
 
     #[test]

@@ -53,11 +53,11 @@ pub(crate) const ROWS: &[Row] = {
         Row { title, work, target }
     }
     &[
-        row("Small read to stdio, µs of CPU", Cpu(Tool::Small, Stdio), OfPeer(0.5)),
-        row("Small read to HTTP, µs of CPU", Cpu(Tool::Small, Http), OfPeer(0.5)),
+        row("Small read to stdio, µs of CPU", Cpu(Tool::Small, Stdio), OfPeer(0.4)),
+        row("Small read to HTTP, µs of CPU", Cpu(Tool::Small, Http), OfPeer(0.4)),
         row("Latency to stdio, µs", Latency(Stdio), AddsNoMore),
         row("Latency to HTTP, µs", Latency(Http), AddsNoMore),
-        row("200 KB of JSON in text, µs of CPU", Cpu(Tool::Text, Stdio), OfPeer(1.0)),
+        row("200 KB of JSON in text, µs of CPU", Cpu(Tool::Text, Stdio), OfPeer(0.8)),
         row("200 KB of JSON in text, with escapes, µs of CPU", Cpu(Tool::Escaped, Stdio), OfPeer(1.0)),
         row("200 KB structured, µs of CPU", Cpu(Tool::Structured, Stdio), OfPeer(0.2)),
         row("200 KB structured, projected, µs of CPU", Cpu(Tool::Projected, Stdio), OfPeer(0.2)),
