@@ -8,9 +8,8 @@ use hostward_rules::config::{Access, Launch};
 use hostward_rules::targets::Target;
 use hostward_sandbox::Tier;
 
-use super::send::{Delivery, Sent, ServerReply, Unanswered, send};
+use super::send::{Sent, ServerReply, Unanswered};
 use super::{Call, Input};
-use crate::audit::AuditEntry;
 use crate::local::Write;
 use crate::permit::Permit;
 use crate::refusal::{Flow, Stop};
@@ -81,33 +80,34 @@ fn names_files(call: &Call) -> bool {
         .is_some_and(|tool| tool.rule.is_local() && tool.rule.file_arguments().next().is_some())
 }
 
-/// Sends a call. If it is a `local` one, the files that it names are stored before and after.
-pub(super) async fn copy_and_send(
-    call: &mut Call,
+/// Stores the files that a `local` call names, as they are before it is sent.
+pub(super) async fn copy(
+    call: &Call,
     input: &Input,
     permit: &Permit,
-    delivery: Delivery,
-    entry: &mut AuditEntry,
-) -> Sent {
-    let mut edit = None;
-    if call.local.footprint.is_some() && names_files(call) {
-        // An earlier round did arrive.
-        let may_have_run = permit.operation().is_some_and(|started| started.round() > 0);
-        edit = match Box::pin(copy(call, input, entry.call())).await {
-            Err(stop) if call.local.is_decisive => return Err(Unanswered { stop, may_have_run }),
-            copied => copied.ok().flatten(),
-        };
+    call_id: &str,
+) -> Result<Option<Box<Running>>, Unanswered> {
+    if call.local.footprint.is_none() || !names_files(call) {
+        return Ok(None);
     }
-    let sent = send(call, input, permit, delivery, entry).await;
+    // An earlier round did arrive.
+    let may_have_run = permit.operation().is_some_and(|started| started.round() > 0);
+    match Box::pin(begin_edit(call, input, call_id)).await {
+        Err(stop) if call.local.is_decisive => Err(Unanswered { stop, may_have_run }),
+        copied => Ok(copied.ok().flatten()),
+    }
+}
+
+/// Stores the same files as the call has left them.
+pub(super) async fn end_edit(call: &Call, edit: Option<Box<Running>>, sent: &Sent) {
     if let Some(edit) = edit {
         let may_go_on = matches!(sent, Ok(ServerReply::Task(_)) | Err(Unanswered { may_have_run: true, .. }));
         Box::pin(edit.end(may_go_on.then(|| call.subject.timeout()))).await;
     }
-    sent
 }
 
 /// `None` if the call names nothing that can be copied.
-async fn copy(call: &Call, input: &Input, call_id: &str) -> Flow<Option<Box<Running>>> {
+async fn begin_edit(call: &Call, input: &Input, call_id: &str) -> Flow<Option<Box<Running>>> {
     let (Some(judged), Some(tool)) = (&call.local.footprint, call.subject.tool()) else { return Ok(None) };
     let Some(project) = &judged.project else { return Ok(None) };
     let not_sent = |why: &str| Stop::failed(format!("Nothing was sent, because {why}. Repeat the call."));

@@ -51,7 +51,7 @@ use self::resolve::resolve;
 pub(crate) use self::resolve::{prompt_parameters, uri_argument};
 pub(crate) use self::reveal::OpenHandles;
 pub use self::rounds::Peer;
-use self::send::Delivery;
+use self::send::{Delivery, send};
 pub(crate) use self::subject::Subject;
 pub(crate) use self::validate::validate;
 use self::verify::{Ending, verify};
@@ -186,7 +186,14 @@ async fn finish(mut call: Call, next: Flow<Next>, mut entry: AuditEntry) -> Step
     let outcome = async {
         let (input, ending) = match next? {
             Next::Send(input, permit, delivery) => {
-                let reply = local::copy_and_send(&mut call, &input, &permit, delivery, &mut entry).await;
+                let reply = match local::copy(&call, &input, &permit, entry.call()).await {
+                    Ok(edit) => {
+                        let sent = send(&mut call, &input, &permit, delivery, &mut entry).await;
+                        local::end_edit(&call, edit, &sent).await;
+                        sent
+                    }
+                    Err(unsent) => Err(unsent),
+                };
                 // The server may have filled the disk, and the next steps write to the store.
                 call.host.sandbox().check_disk(call.subject.server().name.as_str()).await;
                 let ending = verify(&call, &input, permit, reply, &entry).await?;
