@@ -115,7 +115,7 @@ impl Agent {
                 self.entries.clone(),
                 self.loaded.names(),
             );
-            let text = Box::<str>::from(json::raw(&transcript)).into_string();
+            let text = json::raw(&transcript).into_string();
             session.host().save_conversation(&session.caller(None), text).await?;
         }
         Ok(())

@@ -24,7 +24,7 @@ pub mod suggest;
 mod target;
 pub mod tokens;
 
-pub use admit::{Admission, Carried, OutputSchema, Provenance, QuestionError, substitute_key};
+pub use admit::{Admission, Carried, Conformance, OutputSchema, Provenance, QuestionError, substitute_key};
 pub use admitted::{Admitted, Decision, Label, Mention, Outcome, Token};
 pub use boundary::{Boundary, Errors, Trust};
 pub use clean::{clean, visible, visible_line};

@@ -1,8 +1,8 @@
 use std::borrow::Cow;
 use std::cell::OnceCell;
 
+use hostward_wire::json::RawValue;
 use serde_json::Value;
-use serde_json::value::RawValue;
 
 use crate::json::{Json, Members, quote};
 use crate::{Masker, Projection};

@@ -1,11 +1,10 @@
 //! A client's request, read once.
 
 use hostward_host::{Conversation, EditorCall, Request, Resume};
-use hostward_wire::json::{self, Object, Raw};
+use hostward_wire::json::{self, Object, Raw, RawValue};
 use hostward_wire::{Capabilities, Id, LogLevel, Revision, RpcError, code, meta, method};
 use serde::Deserialize;
 use serde_json::json;
-use serde_json::value::RawValue;
 
 use crate::outbox::Outgoing;
 
@@ -135,7 +134,7 @@ impl Call {
 
 impl Meta {
     pub(crate) fn progress_token(&self) -> Option<Id> {
-        self.progress_token.as_deref().and_then(Id::from_raw)
+        Id::from_json(self.progress_token.as_ref()?.get())
     }
 
     /// A value that could not be an HTTP header is dropped, as the W3C formats ask.

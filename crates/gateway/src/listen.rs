@@ -3,12 +3,11 @@
 use std::ops::Not;
 
 use hostward_host::{Caller, Listener, Released};
-use hostward_wire::json::{self, Raw};
+use hostward_wire::json::{self, Raw, RawValue};
 use hostward_wire::{Capabilities, Id, Message, RpcError, code, meta, method};
 use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use serde_json::value::RawValue;
 
 use crate::call::{invalid, parse, required};
 use crate::route::Route;
@@ -99,7 +98,7 @@ impl Filter {
 }
 
 fn tagged(method: &str, params: &RawValue, tag: &Raw) -> Message {
-    let mut params: IndexMap<String, &RawValue> = serde_json::from_str(params.get()).unwrap_or_default();
-    params.insert("_meta".into(), tag);
+    let mut params: IndexMap<String, Raw> = serde_json::from_str(params.get()).unwrap_or_default();
+    params.insert("_meta".into(), tag.clone());
     Message::notification(method, Some(json::raw(&params)))
 }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use hostward_load::Share;
-use hostward_wire::json::{Object, Raw};
+use hostward_wire::json::{Object, Raw, RawValue};
 use hostward_wire::{Capabilities, Id, LogLevel, method};
 
 use crate::{LoginFlow, Principal, Released, SHARED_CONTEXT};
@@ -126,7 +126,7 @@ impl Request {
         }
     }
 
-    pub(crate) fn arguments(&self) -> Option<&serde_json::value::RawValue> {
+    pub(crate) fn arguments(&self) -> Option<&RawValue> {
         match self {
             Self::Tool { arguments, .. } | Self::Prompt { arguments, .. } => arguments.as_deref(),
             Self::Resource { .. } => None,

@@ -6,10 +6,9 @@ use std::sync::Arc;
 use hostward_client::{ListKind, Subscription};
 use hostward_judge::{Action, TaskStep};
 use hostward_rules::ServerName;
-use hostward_wire::json::Object;
+use hostward_wire::json::{Object, RawValue};
 use hostward_wire::method;
 use parking_lot::Mutex;
-use serde_json::value::RawValue;
 use tokio::sync::broadcast::{self, error::RecvError};
 
 use crate::audit::AuditEntry;

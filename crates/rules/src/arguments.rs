@@ -4,9 +4,8 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Deref;
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
-use hostward_wire::json::{self, Object};
+use hostward_wire::json::{self, Object, RawValue};
 use serde_json::Value;
-use serde_json::value::RawValue;
 
 use crate::targets::{Target, links};
 

@@ -6,6 +6,7 @@ pub mod arguments;
 pub mod catalog;
 pub mod config;
 pub mod constraints;
+mod decimal;
 mod glob;
 pub mod pins;
 pub mod profile;

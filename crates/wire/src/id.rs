@@ -1,5 +1,4 @@
 use serde::{Serialize, Serializer};
-use serde_json::value::RawValue;
 use serde_json::{Number, Value};
 
 /// A request id or progress token. `"1"` and `1` differ, and a number keeps every digit.
@@ -14,9 +13,8 @@ pub enum Id {
 }
 
 impl Id {
-    /// Reads an id, or gives `None` for anything but a string or a number.
-    pub fn from_raw(raw: &RawValue) -> Option<Self> {
-        let text = raw.get();
+    /// Reads an id from one valid JSON value, or gives `None` for anything but a string or a number.
+    pub fn from_json(text: &str) -> Option<Self> {
         if text.starts_with('"') {
             return serde_json::from_str(text).ok().map(Self::Text);
         }

@@ -1,8 +1,6 @@
 use serde::de::IgnoredAny;
-use serde::{Deserialize, Deserializer};
-use serde_json::value::RawValue;
 
-use crate::json::{self, Raw};
+use crate::json::{self, Index, Kind, Node, Raw};
 use crate::{Id, RpcError, code};
 
 /// What one line, HTTP body or event holds.
@@ -71,15 +69,8 @@ impl Frame {
     pub fn parse(bytes: &[u8], max_depth: usize) -> Result<Self, Malformed> {
         let text = std::str::from_utf8(bytes).map_err(|_| Malformed::NOT_JSON)?;
         let text = text.trim_start_matches('\u{feff}').trim_ascii_start();
-        let read = |text: &str, max_depth| {
-            let envelope = Envelope::parse(text)?;
-            if !json::depth_within(text.as_bytes(), max_depth) {
-                return Err(envelope.invalid("the message nests deeper than limits.max_depth allows"));
-            }
-            envelope.into_message()
-        };
         if !text.starts_with('[') {
-            return read(text, max_depth).map(Self::One);
+            return Envelope::read(text, max_depth).map(Self::One);
         }
         // Counted first, which takes no memory: a member of two bytes becomes a hundred once it is read.
         let counted: Vec<IgnoredAny> = serde_json::from_str(text).map_err(|_| Malformed::NOT_JSON)?;
@@ -89,10 +80,9 @@ impl Frame {
                 ..Malformed::NOT_A_MESSAGE
             });
         }
-        let members: Vec<&RawValue> = serde_json::from_str(text).map_err(|_| Malformed::NOT_JSON)?;
-        Ok(Self::Batch(
-            members.iter().map(|member| read(member.get(), max_depth.saturating_sub(1))).collect(),
-        ))
+        let batch = Index::down_to(text, 1).ok_or(Malformed::NOT_JSON)?;
+        let read = |member: Node<'_>| Envelope::read(member.text(), max_depth.saturating_sub(1));
+        Ok(Self::Batch(batch.root().items().map(read).collect()))
     }
 
     /// The frame's messages, in order.
@@ -190,57 +180,75 @@ impl Malformed {
 }
 
 /// Members are read loosely, so that the id is known by the time that one of them proves wrong.
-#[derive(Deserialize)]
+#[derive(Default)]
 struct Envelope<'a> {
-    #[serde(borrow)]
-    jsonrpc: Option<&'a RawValue>,
-    #[serde(borrow, default, deserialize_with = "even_if_null")]
-    id: Option<&'a RawValue>,
-    #[serde(borrow)]
-    method: Option<&'a RawValue>,
-    #[serde(borrow)]
-    params: Option<&'a RawValue>,
-    #[serde(borrow, default, deserialize_with = "even_if_null")]
-    result: Option<&'a RawValue>,
-    #[serde(borrow)]
-    error: Option<&'a RawValue>,
-}
-
-fn even_if_null<'de, D: Deserializer<'de>>(parser: D) -> Result<Option<&'de RawValue>, D::Error> {
-    <&RawValue>::deserialize(parser).map(Some)
+    jsonrpc: Option<Node<'a>>,
+    id: Option<Node<'a>>,
+    method: Option<Node<'a>>,
+    params: Option<Node<'a>>,
+    result: Option<Node<'a>>,
+    error: Option<Node<'a>>,
 }
 
 impl<'a> Envelope<'a> {
-    fn parse(text: &'a str) -> Result<Self, Malformed> {
-        // serde would also read an array as a struct, by position.
-        let envelope = text.starts_with('{').then(|| serde_json::from_str(text).ok()).flatten();
-        envelope.ok_or_else(|| match serde_json::from_str::<&RawValue>(text) {
-            Ok(_) => Malformed::NOT_A_MESSAGE,
-            Err(_) => Malformed::NOT_JSON,
-        })
+    /// One pass checks the syntax, measures the depth and finds the members.
+    fn read(text: &str, max_depth: usize) -> Result<Message, Malformed> {
+        let index = Index::down_to(text, 1).ok_or(Malformed::NOT_JSON)?;
+        let envelope = Envelope::of(index.root()).ok_or(Malformed::NOT_A_MESSAGE)?;
+        if index.depth() > max_depth {
+            return Err(envelope.invalid("the message nests deeper than limits.max_depth allows"));
+        }
+        envelope.into_message()
+    }
+
+    /// `None` unless it is an object that has each member at most once.
+    fn of(message: Node<'a>) -> Option<Self> {
+        let mut envelope = Self::default();
+        for (key, value) in message.members() {
+            let member = match &*key.string() {
+                "jsonrpc" => &mut envelope.jsonrpc,
+                "id" => &mut envelope.id,
+                "method" => &mut envelope.method,
+                "params" => &mut envelope.params,
+                "result" => &mut envelope.result,
+                "error" => &mut envelope.error,
+                _ => continue,
+            };
+            if member.replace(value).is_some() {
+                return None;
+            }
+        }
+        for optional in [&mut envelope.method, &mut envelope.params, &mut envelope.error] {
+            optional.take_if(|value| value.kind() == Kind::Null);
+        }
+        (message.kind() == Kind::Object).then_some(envelope)
+    }
+
+    fn id(&self) -> Option<Id> {
+        Id::from_json(self.id?.text())
     }
 
     fn invalid(&self, reason: &'static str) -> Malformed {
-        Malformed { id: self.id.and_then(Id::from_raw), code: code::INVALID_REQUEST, reason }
+        Malformed { id: self.id(), code: code::INVALID_REQUEST, reason }
     }
 
     fn into_message(self) -> Result<Message, Malformed> {
-        if self.jsonrpc.map(RawValue::get) != Some(r#""2.0""#) {
+        if self.jsonrpc.map(Node::text) != Some(r#""2.0""#) {
             return Err(self.invalid(r#"the message lacks "jsonrpc": "2.0""#));
         }
-        let id = self.id.and_then(Id::from_raw);
+        let id = self.id();
         let Some(method) = self.method else {
             let outcome = match (self.error, self.result) {
-                (Some(error), _) => Err(serde_json::from_str(error.get())
+                (Some(error), _) => Err(serde_json::from_str(error.text())
                     .map_err(|_| self.invalid("the error needs an integer code and a string message"))?),
-                (None, Some(result)) => Ok(result.to_owned()),
+                (None, Some(result)) => Ok(result.to_raw()),
                 (None, None) => return Err(self.invalid("the message has no method, result or error")),
             };
             return Ok(Message::Response(Response { id, outcome }));
         };
         let method =
-            serde_json::from_str(method.get()).map_err(|_| self.invalid("the method is not a string"))?;
-        let params = self.params.map(RawValue::to_owned);
+            serde_json::from_str(method.text()).map_err(|_| self.invalid("the method is not a string"))?;
+        let params = self.params.map(Node::to_raw);
         match id {
             Some(id) => Ok(Message::Request(Request { id, method, params })),
             None if self.id.is_none() => Ok(Message::Notification(Notification { method, params })),

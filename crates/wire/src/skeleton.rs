@@ -68,7 +68,10 @@ impl Skeleton {
         }
         serde_json::from_slice(&self.kept).map_or_else(
             |_| Oversized::default(),
-            |top: Top| Oversized { id: top.id.and_then(Id::from_raw), has_method: top.method.is_some() },
+            |top: Top| Oversized {
+                id: top.id.and_then(|id| Id::from_json(id.get())),
+                has_method: top.method.is_some(),
+            },
         )
     }
 }

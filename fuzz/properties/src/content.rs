@@ -2,8 +2,7 @@ use std::sync::{Arc, LazyLock};
 use std::time::SystemTime;
 
 use hostward_content::{Admission, Boundary, FieldRule, Masker, Path, Projection, Provenance, clean};
-use hostward_wire::json;
-use serde_json::value::RawValue;
+use hostward_wire::json::{self, RawValue};
 use serde_json::{Value, json};
 
 use crate::{assert_inert, pieces};
@@ -70,7 +69,10 @@ fn admit(boundary: &Boundary, result: &str) -> Option<Value> {
     };
     let admitted = admission.tool_result(&RawValue::from_string(result.to_owned()).unwrap(), None);
     let body = admitted.body().unwrap().get();
-    assert!(serde_json::from_str::<&RawValue>(body).is_ok() && !body.contains(SECRET), "{body}");
+    assert!(
+        serde_json::from_str::<&serde_json::value::RawValue>(body).is_ok() && !body.contains(SECRET),
+        "{body}"
+    );
     json::parse(body).ok()
 }
 

@@ -7,10 +7,11 @@ const MAX_DEPTH: usize = 8;
 pub fn envelope(input: &[u8]) -> bool {
     let tree = str::from_utf8(input).ok().and_then(|text| json::parse(text).ok());
     if let Ok(text) = str::from_utf8(input) {
-        let borrowed = json::Tree::parse(text, MAX_DEPTH).ok().map(|tree| tree.to_value());
-        // Its limit is on what holds a value, so an empty array or object may lie one deeper.
-        if tree.as_ref().is_none_or(|tree| depth(tree) != MAX_DEPTH + 1) {
-            assert_eq!(borrowed.as_ref(), tree.as_ref().filter(|tree| depth(tree) <= MAX_DEPTH));
+        let theirs = serde_json::from_str::<&serde_json::value::RawValue>(text).ok();
+        assert_eq!(json::checked(text), theirs.map(|raw| raw.get()));
+        if let Some(tree) = &tree {
+            let index = json::Index::new(text).unwrap();
+            assert_eq!((&value_of(index.root()), index.has_duplicate_key()), (tree, false));
         }
     }
     if let Some(tree) = &tree {
@@ -39,6 +40,15 @@ fn assert_same(message: &Message, received: &Value) {
         Message::Response(_) => &["method"],
     };
     members.iter().for_each(|member| assert_eq!(sent[member], received[member], "{member}"));
+}
+
+fn value_of(node: json::Node<'_>) -> Value {
+    match node.kind() {
+        json::Kind::String => node.string().into(),
+        json::Kind::Array => node.items().map(value_of).collect(),
+        json::Kind::Object => node.members().map(|(key, value)| (key.string(), value_of(value))).collect(),
+        _ => json::parse(node.text()).unwrap(),
+    }
 }
 
 fn depth(value: &Value) -> usize {

@@ -1,8 +1,8 @@
 //! Ids, metadata, cancellation, progress and logs.
 
 use hostward_client::{Event, Fault, Request, Spec};
+use hostward_wire::json::RawValue;
 use hostward_wire::{Capabilities, Era, LogLevel, code, json, meta, method};
-use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use crate::support::{error, notification, piped, result, resume, start, tool};

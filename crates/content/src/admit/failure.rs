@@ -1,7 +1,7 @@
 //! Errors, and replies that the boundary cannot use.
 
+use hostward_wire::json::RawValue;
 use hostward_wire::{RpcError, code};
-use serde_json::value::RawValue;
 
 use super::{Admission, Pass, cause};
 use crate::handle::REVEAL;
@@ -16,6 +16,7 @@ pub(crate) enum Failure {
     Unfit,
     CostlyExtract,
     BreaksSchema,
+    TooCostly,
     BrokenByScrubbing,
 }
 
@@ -29,6 +30,10 @@ impl Failure {
                 "The server replied, but `extract` ran out of its budget on the result. Ask for a shorter one."
             }
             Self::BreaksSchema => "The server replied, but its result breaks the tool's outputSchema.",
+            Self::TooCostly => {
+                "The server replied, but checking its result against the tool's outputSchema would exceed the \
+                 validation budget. Ask for a smaller result."
+            }
             Self::BrokenByScrubbing => {
                 "The server replied, but its result breaks the tool's outputSchema once secrets and hidden \
                  characters are taken out."

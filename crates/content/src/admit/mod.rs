@@ -20,7 +20,7 @@ pub(crate) use self::failure::Failure;
 pub(crate) use self::pass::Pass;
 pub use self::question::{QuestionError, substitute_key};
 pub(crate) use self::reshape::compact;
-pub use self::tool::OutputSchema;
+pub use self::tool::{Conformance, OutputSchema};
 use crate::{Boundary, Masker, Token};
 
 /// Everything needed to admit what a server says about one request.

@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 
+use hostward_wire::json::RawValue;
 use hostward_wire::{LogLevel, json as wire, meta};
 use serde::Serialize;
-use serde_json::value::RawValue;
 
 use super::reshape::shorten;
 use super::shape::Shape;

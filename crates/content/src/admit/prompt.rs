@@ -1,7 +1,7 @@
 //! Prompts.
 
 use hostward_wire::code;
-use serde_json::value::RawValue;
+use hostward_wire::json::RawValue;
 
 use super::{Admission, Pass};
 use crate::admitted::{complete, note_block, text_block};

@@ -1,7 +1,7 @@
 //! A server's questions: elicitation, sampling and roots.
 
+use hostward_wire::json::RawValue;
 use hostward_wire::method;
-use serde_json::value::RawValue;
 
 use super::shape::{Fields, ROLE, Shape};
 use super::{Admission, Pass};

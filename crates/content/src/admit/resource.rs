@@ -4,9 +4,9 @@ use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use hostward_wire::json::RawValue;
 use hostward_wire::{RpcError, code};
 use jiff::tz::TimeZone;
-use serde_json::value::RawValue;
 
 use super::failure::Failure;
 use super::shape::{ANNOTATIONS, Fields, Shape};

@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
+use hostward_wire::json::RawValue;
 use serde_json::Value;
-use serde_json::value::RawValue;
 
 use super::failure::Failure;
 use super::reshape::{redact, shorten};
@@ -20,7 +20,24 @@ pub struct OutputSchema<'a> {
     /// The schema itself, whose words are approved.
     pub schema: &'a Value,
     /// Whether some JSON text satisfies it.
-    pub accepts: &'a dyn Fn(&str) -> bool,
+    pub judge: &'a dyn Fn(&str) -> Conformance,
+}
+
+/// Whether a value satisfies a schema.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Conformance {
+    /// It does.
+    Fits,
+    /// It does not.
+    Breaks,
+    /// Finding out would exceed the validation budget.
+    TooCostly,
+}
+
+impl From<bool> for Conformance {
+    fn from(fits: bool) -> Self {
+        if fits { Self::Fits } else { Self::Breaks }
+    }
 }
 
 #[derive(Default)]
@@ -61,10 +78,13 @@ impl Pass<'_> {
         if reply.is_error() && !(admission.passes_errors() && admission.passes_free_text()) {
             return Err(Failure::Reported);
         }
-        let conforms = pinned.is_none_or(|pinned| reply.structured().is_some_and(pinned.accepts));
-        if !conforms && !reply.is_error() {
-            return Err(Failure::BreaksSchema);
-        }
+        let judged = pinned.map(|pinned| reply.structured().map_or(Conformance::Breaks, pinned.judge));
+        let conforms = match judged {
+            None | Some(Conformance::Fits) => true,
+            Some(_) if reply.is_error() => false,
+            Some(Conformance::Breaks) => return Err(Failure::BreaksSchema),
+            Some(Conformance::TooCostly) => return Err(Failure::TooCostly),
+        };
         match admission.projection() {
             Some(projection) if projection.rest().is_some() => self.trimmed(reply, projection),
             Some(projection) => self.projected(reply, projection),
@@ -147,5 +167,5 @@ impl Pass<'_> {
 }
 
 fn accepts(pinned: Option<OutputSchema<'_>>, json: &str) -> bool {
-    pinned.is_none_or(|pinned| (pinned.accepts)(json))
+    pinned.is_none_or(|pinned| (pinned.judge)(json) == Conformance::Fits)
 }

@@ -3,9 +3,8 @@
 mod worded;
 
 use hostward_wire::RpcError;
-use hostward_wire::json::Raw;
+use hostward_wire::json::{Raw, RawValue};
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
 
 pub use self::worded::{Decision, Outcome};
 pub(crate) use self::worded::{complete, note, note_block, text_block};

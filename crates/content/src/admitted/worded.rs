@@ -112,7 +112,7 @@ impl Admitted {
 
     fn merge_into(self, facts: &mut Facts) -> Option<String> {
         facts.absorb(self.facts);
-        self.body.ok().map(|json| Box::<str>::from(json).into_string())
+        self.body.ok().map(|json| json.into_string())
     }
 
     fn amended(mut self, sentence: &str, decision: Option<Decision>) -> Self {

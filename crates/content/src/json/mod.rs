@@ -5,8 +5,7 @@ mod write;
 
 use std::borrow::Cow;
 
-use serde::Deserializer;
-use serde_json::value::RawValue;
+use hostward_wire::json::{RawValue, checked, unescape};
 
 pub(crate) use self::cursor::Cursor;
 pub(crate) use self::write::{Object, list, push_quoted, quote, separate};
@@ -24,7 +23,7 @@ impl<'a> Json<'a> {
     }
 
     pub(crate) fn parse(text: &'a str) -> Option<Self> {
-        serde_json::from_str(text.trim_start_matches('\u{FEFF}')).ok().map(Self::of)
+        checked(text.trim_start_matches('\u{FEFF}')).map(Self)
     }
 
     /// For text that this crate wrote or has already parsed.
@@ -62,22 +61,22 @@ impl<'a> Json<'a> {
 
     /// A string's value, if it has one: half a surrogate pair has none.
     pub(crate) fn exact_string(self) -> Option<Cow<'a, str>> {
-        let inside = self.0.strip_prefix('"')?.strip_suffix('"')?;
-        if inside.contains('\\') {
-            serde_json::from_str(self.0).ok().map(Cow::Owned)
-        } else {
-            Some(inside.into())
-        }
+        unescape(self.inside_quotes()?).ok()
     }
 
     /// A string's value. Half a surrogate pair, which JavaScript leaves when it cuts a string, is replaced.
     pub(crate) fn string(self) -> Option<Cow<'a, str>> {
-        if !self.is_string() {
-            return None;
-        }
-        let lossy =
-            || serde_json::Deserializer::from_str(self.0).deserialize_bytes(Lossy).ok().map(Cow::Owned);
-        self.exact_string().or_else(lossy)
+        Some(unescape(self.inside_quotes()?).unwrap_or_else(Cow::Owned))
+    }
+
+    /// `text` as a JSON string. That is this value's own text if [`Self::string`] lent `text`.
+    pub(crate) fn requoted(self, text: &str) -> Cow<'a, str> {
+        let is_own = self.inside_quotes().is_some_and(|inside| std::ptr::eq(inside, text));
+        if is_own { self.0.into() } else { quote(text).into() }
+    }
+
+    fn inside_quotes(self) -> Option<&'a str> {
+        self.0.strip_prefix('"')?.strip_suffix('"')
     }
 
     pub(crate) fn items(self) -> Option<impl Iterator<Item = Self>> {
@@ -106,19 +105,5 @@ impl<'a> Members<'a> {
 
     pub(crate) fn object(&self, name: &str) -> Option<Self> {
         self.get(name)?.members()
-    }
-}
-
-struct Lossy;
-
-impl serde::de::Visitor<'_> for Lossy {
-    type Value = String;
-
-    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("a string")
-    }
-
-    fn visit_bytes<E>(self, bytes: &[u8]) -> Result<String, E> {
-        Ok(String::from_utf8_lossy(bytes).into_owned())
     }
 }

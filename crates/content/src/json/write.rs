@@ -1,5 +1,4 @@
-use hostward_wire::json::Raw;
-use serde_json::value::RawValue;
+use hostward_wire::json::{Raw, RawValue};
 
 /// Room for what usually follows a large value, so that it is not copied again.
 const TAIL_BYTES: usize = 384;

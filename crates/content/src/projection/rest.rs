@@ -108,8 +108,11 @@ fn split(text: &str) -> (&str, Vec<Json<'_>>, &str) {
     for start in starts.take(MAX_STARTS) {
         let mut stream = serde_json::Deserializer::from_str(&text[start..]).into_iter::<&RawValue>();
         let (mut values, mut end) = (Vec::new(), start);
-        while let Some(value) =
-            stream.next().and_then(Result::ok).map(Json::of).filter(|it| it.is_container())
+        while let Some(value) = stream
+            .next()
+            .and_then(Result::ok)
+            .map(|raw| Json::written(raw.get()))
+            .filter(|it| it.is_container())
         {
             values.push(value);
             end = start + stream.byte_offset();

@@ -11,8 +11,8 @@ mod survey;
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use hostward_wire::json::RawValue;
 use serde::Serialize;
-use serde_json::value::RawValue;
 use toml_edit::Key;
 
 pub use self::recorded::Recorded;

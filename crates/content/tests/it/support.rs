@@ -6,8 +6,7 @@ use hostward_content::{
     Admission, Admitted, Boundary, Carried, Extract, FieldRule, Masker, OutputSchema, Path, Projection,
     Provenance, Template,
 };
-use hostward_wire::json::{Raw, raw};
-use serde_json::value::RawValue;
+use hostward_wire::json::{Raw, RawValue, raw};
 use serde_json::{Value, json};
 
 pub(crate) const SECRET: &str = "s3cr3t/\"tökén";
@@ -61,8 +60,8 @@ impl Server {
     }
 
     pub(crate) fn result_under(&self, schema: &Value, result: &Value) -> Admitted {
-        let accepts = |json: &str| jsonschema::is_valid(schema, &serde_json::from_str(json).unwrap());
-        let pinned = OutputSchema { schema, accepts: &accepts };
+        let judge = |json: &str| jsonschema::is_valid(schema, &serde_json::from_str(json).unwrap()).into();
+        let pinned = OutputSchema { schema, judge: &judge };
         self.admit(|admission| admission.tool_result(&raw(result), Some(pinned)))
     }
 

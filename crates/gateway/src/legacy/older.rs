@@ -3,13 +3,12 @@
 //! Objects are opened one level at a time, so data is never parsed and keeps every digit.
 
 use hostward_wire::Revision::{self, V2025_03_26, V2025_06_18, V2025_11_25};
-use hostward_wire::json::{self, Raw};
+use hostward_wire::json::{self, Raw, RawValue};
 use hostward_wire::{Id, Message, RpcError, code, method};
 use indexmap::IndexMap;
 use memchr::memmem;
 use serde::de::DeserializeOwned;
 use serde_json::json;
-use serde_json::value::RawValue;
 
 use crate::outbox::Outgoing;
 

@@ -72,7 +72,7 @@ impl Session {
         if notification.method == method::CANCELLED
             && let Some(Ok(Cancelled { request_id })) =
                 notification.params.as_deref().map(|raw| call::parse("params", raw))
-            && let Some(cancelled) = Id::from_raw(&request_id)
+            && let Some(cancelled) = Id::from_json(request_id.get())
         {
             self.running.cancel(|id| *id == cancelled);
         }

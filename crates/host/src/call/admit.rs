@@ -3,8 +3,7 @@
 use hostward_content::{Admission, Admitted, Carried, Decision, Outcome, OutputSchema};
 use hostward_rules::catalog::OfferedTool;
 use hostward_store::Status;
-use hostward_wire::json;
-use serde_json::value::RawValue;
+use hostward_wire::json::{self, RawValue};
 
 use super::continuation::Round;
 use super::journal::TICKET;
@@ -186,7 +185,7 @@ pub(crate) fn admit_tool_result(
     result: &RawValue,
 ) -> Admitted {
     let Some(schema) = tool.pinned.output_schema() else { return admission.tool_result(result, None) };
-    let pinned = OutputSchema { schema: schema.as_value(), accepts: &|text| schema.accepts(text) };
+    let pinned = OutputSchema { schema: schema.as_value(), judge: &|text| schema.judge(text) };
     admission.tool_result(result, Some(pinned))
 }
 

@@ -6,9 +6,8 @@ use hostward_rules::Arguments;
 use hostward_rules::catalog::OfferedTool;
 use hostward_rules::config::Bind;
 use hostward_store::{Digest, Learned, Observation};
-use hostward_wire::json;
+use hostward_wire::json::{self, RawValue};
 use serde_json::Value;
-use serde_json::value::RawValue;
 
 use super::continuation::Round;
 use super::{Call, validate};

@@ -7,9 +7,8 @@ use hostward_content::handle::{reveal_arguments, reveal_path};
 use hostward_content::{Admitted, Handle};
 use hostward_load::offload;
 use hostward_store::{ContextKey, Verdict};
-use hostward_wire::json;
+use hostward_wire::json::{self, RawValue};
 use parking_lot::Mutex;
-use serde_json::value::RawValue;
 
 use super::Step;
 use crate::audit::AuditEntry;

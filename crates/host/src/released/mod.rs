@@ -5,8 +5,7 @@ mod wording;
 use hostward_content::{Admitted, Decision, Label, Token};
 use hostward_store::Result;
 use hostward_wire::RpcError;
-use hostward_wire::json::Raw;
-use serde_json::value::RawValue;
+use hostward_wire::json::{Raw, RawValue};
 
 pub(crate) use self::wording::TaskFields;
 use crate::context::StoredContext;

@@ -11,10 +11,9 @@ use hostward_client::Event;
 use hostward_content::substitute_key;
 use hostward_judge::{Action, Handles, Reason, TaskStep};
 use hostward_store::OperationState;
-use hostward_wire::json::{self, Object, Raw};
+use hostward_wire::json::{self, Object, Raw, RawValue};
 use hostward_wire::method;
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
 
 pub(crate) use self::poller::Poller;
 use self::report::Rendering;
@@ -201,7 +200,7 @@ impl Task {
     async fn report(&mut self, entry: &mut AuditEntry) -> Flow<Report> {
         let permit = self.permit(TaskStep::Get, Object::new(), entry).await?;
         self.call.check_rate()?;
-        Report::parse(&self.send(&permit).await?)
+        Report::parse(&*self.send(&permit).await?)
     }
 
     async fn acknowledged(&mut self, step: TaskStep, answers: Object, entry: &mut AuditEntry) -> Flow<Reply> {

@@ -4,9 +4,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use hostward_client::Event;
-use hostward_wire::json::Raw;
+use hostward_wire::json::{Raw, RawValue};
 use hostward_wire::{Capabilities, RpcError};
-use serde_json::value::RawValue;
 
 use super::{Report, TaskState};
 use crate::Caller;

@@ -2,9 +2,8 @@
 
 use hostward_load::offload;
 use hostward_wire::RpcError;
-use hostward_wire::json::{Object, Raw};
+use hostward_wire::json::{Object, Raw, RawValue};
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
 
 use crate::Released;
 use crate::audit::AuditEntry;

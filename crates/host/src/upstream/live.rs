@@ -210,7 +210,7 @@ pub(crate) async fn fetch(
         instructions = instructions.map(|text| mentions::unexpand(&text, project));
     }
     let (ttl, snapshot, server, said) = (tools.ttl, snapshot.clone(), server.clone(), handshake.clone());
-    let compile = move || {
+    let read = move || {
         let listing = Listing {
             instructions: instructions.as_deref(),
             server_info: Some(&said.server_info),
@@ -227,5 +227,5 @@ pub(crate) async fn fetch(
         )
     };
     // With no definitions every tool counts as vanished, which fails closed.
-    Ok((handshake, tokio::task::spawn_blocking(compile).await.unwrap_or_default(), ttl))
+    Ok((handshake, tokio::task::spawn_blocking(read).await.unwrap_or_default(), ttl))
 }

@@ -10,7 +10,6 @@ use hostward_content::Mention;
 use hostward_wire::json::{self, Raw};
 use parking_lot::Mutex;
 use serde::Deserialize;
-use serde_json::value::RawValue;
 
 /// Bytes of cached contents, past which the cache starts over.
 const MAX_CACHED: usize = 8 << 20;
@@ -93,8 +92,8 @@ impl Resources {
             let fresh = state.contents.by_uri.get(uri)?;
             (fresh.get()?, json::raw(&fresh.ttl.saturating_sub(fresh.received.elapsed()).as_millis()))
         };
-        let mut members: BTreeMap<String, &RawValue> = serde_json::from_str(result.get()).ok()?;
-        members.insert("ttlMs".into(), &left);
+        let mut members: BTreeMap<String, Raw> = serde_json::from_str(result.get()).ok()?;
+        members.insert("ttlMs".into(), left);
         Some(json::raw(&members))
     }
 

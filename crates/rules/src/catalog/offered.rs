@@ -3,9 +3,8 @@
 use std::sync::{Arc, OnceLock};
 
 use hostward_wire::header::ParamHeaders;
-use hostward_wire::json::{self, Object, Raw};
+use hostward_wire::json::{self, Object, Raw, RawValue};
 use serde_json::Value;
-use serde_json::value::RawValue;
 use sha2::{Digest, Sha256};
 
 use super::names::{Claim, name_for};

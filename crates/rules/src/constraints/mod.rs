@@ -1,12 +1,10 @@
 //! `args`: limits on the values of a tool's arguments.
 
-mod decimal;
-
 use std::cmp::Ordering;
 use std::mem::discriminant;
 use std::path::{Component, Path, PathBuf};
 
-pub(crate) use decimal::{compare, same_value};
+pub(crate) use crate::decimal::{compare, same_value};
 use hostward_content::Pattern;
 use hostward_net::HostPattern;
 use serde::{Deserialize, Serialize};

@@ -36,7 +36,7 @@ pub struct Listing<'a> {
 impl Definitions {
     /// Rebuilds and checks what `server` listed. An item that cannot be used costs only itself.
     ///
-    /// Every schema is compiled, so an async caller should run this where it may block.
+    /// No schema is compiled, but each is read whole, so an async caller should run this where it may block.
     pub fn from_listing(listing: &Listing<'_>, server: &Server, limits: &Limits, masker: &Masker) -> Self {
         let mut reader = Reader { max_bytes: limits.max_schema, masker, rejected: Vec::new() };
         let over_http = matches!(server.launch, Launch::Endpoint(_));

@@ -21,12 +21,12 @@ impl Definitions {
             chosen.map(|(kind, (name, _))| (kind, name)).collect()
         };
         let tools = || self.tools.iter().map(|(name, tool)| ((Kind::Tool, name), tool));
-        let unenforced = || {
-            tools().flat_map(|(key, tool)| {
+        let unenforced: Vec<_> = tools()
+            .flat_map(|(key, tool)| {
                 tool.schemas().flat_map(|one| one.unenforced()).map(move |word| (key, word))
             })
-        };
-        let keywords: BTreeSet<_> = unenforced().map(|(_, keyword)| format!("`{keyword}`")).collect();
+            .collect();
+        let keywords: BTreeSet<_> = unenforced.iter().map(|(_, keyword)| format!("`{keyword}`")).collect();
         let invalid = format!("an invalid {} is not enforced", Vec::from_iter(keywords).join(" or "));
         let notes: [(BTreeSet<_>, &str); 6] = [
             (varying(false), "some text differs at each start; clients get the pinned text"),
@@ -36,7 +36,7 @@ impl Definitions {
                 listed(&self.leeway.unstable),
                 "its structure differed between two starts, so it is withheld whenever it is not as pinned",
             ),
-            (unenforced().map(|(key, _)| key).collect(), &invalid),
+            (unenforced.iter().map(|(key, _)| *key).collect(), &invalid),
             (
                 tools().filter(|(_, tool)| tool.has_empty_output_schema()).map(|(key, _)| key).collect(),
                 "its outputSchema says nothing, and is neither offered nor enforced",

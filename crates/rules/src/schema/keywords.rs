@@ -9,8 +9,6 @@ use serde_json::Value;
 pub(super) enum Applies {
     /// The value itself.
     InPlace,
-    /// The member with the subschema's name.
-    ToNamed,
     /// Any of the value's members or items.
     ToChildren,
     /// Nothing, unless a reference leads there.
@@ -22,8 +20,7 @@ fn classify(keyword: &str) -> Option<(bool, Applies)> {
     Some(match keyword {
         "allOf" | "anyOf" | "oneOf" | "not" | "if" | "then" | "else" => (false, Applies::InPlace),
         "dependentSchemas" | "dependencies" => (true, Applies::InPlace),
-        "properties" => (true, Applies::ToNamed),
-        "patternProperties" => (true, Applies::ToChildren),
+        "properties" | "patternProperties" => (true, Applies::ToChildren),
         "additionalProperties" | "unevaluatedProperties" | "propertyNames" => (false, Applies::ToChildren),
         "items" | "prefixItems" | "additionalItems" | "unevaluatedItems" | "contains" => {
             (false, Applies::ToChildren)
@@ -34,16 +31,14 @@ fn classify(keyword: &str) -> Option<(bool, Applies)> {
     })
 }
 
-/// The schemas directly inside this one, each with its name if it has one.
-pub(super) fn subschemas(schema: &Value) -> Vec<(Applies, &str, &Value)> {
+/// The schemas directly inside this one.
+pub(super) fn subschemas(schema: &Value) -> Vec<(Applies, &Value)> {
     let mut found = Vec::new();
     for (keyword, value) in schema.as_object().into_iter().flatten() {
         match (classify(keyword), value) {
-            (Some((true, to)), Value::Object(map)) => {
-                found.extend(map.iter().map(|(name, one)| (to, name.as_str(), one)));
-            }
-            (Some((false, to)), Value::Array(list)) => found.extend(list.iter().map(|one| (to, "", one))),
-            (Some((false, to)), one) => found.push((to, "", one)),
+            (Some((true, to)), Value::Object(map)) => found.extend(map.values().map(|one| (to, one))),
+            (Some((false, to)), Value::Array(list)) => found.extend(list.iter().map(|one| (to, one))),
+            (Some((false, to)), one) => found.push((to, one)),
             _ => {}
         }
     }

@@ -1,41 +1,47 @@
-//! Validation against a server's JSON Schema: offline, bounded, and compiled once, on first use.
+//! Validation against a server's JSON Schema: offline, within a budget, and compiled once, on first use.
+//!
+//! The server chooses both the schema and the value, and a general validator can be neither metered nor stopped.
+//! So this one counts its steps. It reads the text of a value where it lies, and builds no tree.
 
-mod borrowed;
+mod budget;
+mod compile;
+mod equality;
+mod evaluate;
 mod graph;
 mod keywords;
+mod pattern;
+mod program;
 mod prune;
 mod repair;
 mod violation;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::OnceLock;
 
-use hostward_wire::json::{self, Object, Tree};
-use jsonschema::error::ValidationErrorKind;
-use jsonschema::json::{Json, SerdeJson};
-use jsonschema::{Draft, PatternOptions, ValidationError, Validator};
+use hostward_content::Conformance;
+use hostward_wire::json::{self, Index, Object};
 use serde_json::Value;
 
-use borrowed::Borrowed;
-use graph::{Graph, MAX_PATTERNS};
+use budget::{Budget, Exhausted};
+use evaluate::Evaluation;
+use graph::{Graph, with_graph};
 pub(crate) use keywords::{applied_to_root, holds_schemas, strip_keywords};
+use program::Program;
 pub(crate) use prune::prune;
 pub(crate) use repair::repair;
 use repair::{Unenforced, admit_defaults, admit_null, only_annotates};
 pub use violation::Violations;
 
-/// Steps that one match of a pattern with lookaround or backreferences may take before the value is
-/// refused. Every other pattern runs in linear time.
-const MAX_BACKTRACKING: usize = 100_000;
-/// Bytes of one compiled pattern.
-const MAX_PATTERN_SIZE: usize = 4 << 20;
+/// About a millisecond.
+const QUICK_STEPS: usize = 200_000;
+const TOO_COSTLY: &str = "checking the value against its schema would exceed the validation budget; send fewer \
+                          items, shorter text or plainer numbers";
 
 /// One JSON Schema.
 pub struct Schema {
     value: Value,
-    compiled: OnceLock<Result<Compiled<SerdeJson>, SchemaError>>,
-    for_text: OnceLock<Result<Compiled<Borrowed>, SchemaError>>,
+    program: OnceLock<Result<Program, SchemaError>>,
 }
 
 /// Why a schema cannot be used. The message is for the operator: it may quote the server.
@@ -61,15 +67,12 @@ pub enum SchemaError {
         /// How many there may be.
         bound: usize,
     },
-    /// It breaks the rules of its dialect.
-    #[error("is not a valid JSON Schema: {0}")]
-    Malformed(String),
 }
 
 impl Schema {
     /// Keeps the schema. Nothing is compiled yet.
     pub fn new(value: Value) -> Self {
-        Self { value, compiled: OnceLock::new(), for_text: OnceLock::new() }
+        Self { value, program: OnceLock::new() }
     }
 
     /// The schema as JSON.
@@ -77,42 +80,54 @@ impl Schema {
         &self.value
     }
 
-    /// Compiles the schema now, and says whether it can be used.
+    /// Says whether the schema can be used, from its dialect, its references and its size. It compiles and keeps
+    /// nothing, so it may be asked of a definition that nobody has reviewed.
     pub fn check(&self) -> Result<(), SchemaError> {
-        self.compiled().as_ref().map(|_| ()).map_err(Clone::clone)
+        self.read(|_, _| ())
     }
 
     /// Checks a value, and says what is wrong with it. Nothing fits a schema that cannot be used.
     pub fn validate(&self, instance: &Value) -> Result<(), Violations> {
-        let Ok(Compiled { validator, graph, .. }) = self.compiled() else {
+        let Ok(program) = self.program() else {
             return Err(Violations::whole("the pinned schema cannot be used; run `hostward pin` to see why"));
         };
-        if let Some(depth) = graph.depth_exceeded_by(instance) {
+        let text = json::raw(instance);
+        let Some(index) = Index::new(text.get()).filter(|index| index.depth() <= program.max_depth) else {
+            let depth = program.max_depth;
             return Err(Violations::whole(&format!("this schema allows at most {depth} levels of nesting")));
+        };
+        let mut evaluation = Evaluation::new(program, Budget::for_value(text.get().len()));
+        match evaluation.fits(0, index.root()) {
+            Ok(true) => Ok(()),
+            Ok(false) => Err(Violations::describe(evaluation, index.root())),
+            Err(Exhausted) => Err(Violations::whole(TOO_COSTLY)),
         }
-        if validator.is_valid(instance) {
-            return Ok(());
-        }
-        if !graph.can_explain(instance) {
-            return Err(Violations::whole("the value does not fit, and is too large to say where"));
-        }
-        Err(Violations::describe(validator.iter_errors(instance), &self.value, instance))
     }
 
-    /// Whether JSON text has no duplicate key and would pass [`Self::validate`]. It builds no [`Value`], which
-    /// would be most of the cost of a large result. Half a surrogate pair counts as U+FFFD.
-    pub fn accepts(&self, text: &str) -> bool {
-        let Ok(Compiled { validator, graph, .. }) = self.for_text.get_or_init(|| Compiled::new(&self.value))
-        else {
-            return false;
+    /// The verdict of [`Self::validate`] on JSON text. A duplicate key breaks any schema, and half a surrogate pair
+    /// counts as U+FFFD.
+    pub fn judge(&self, text: &str) -> Conformance {
+        let (Ok(program), Some(index)) = (self.program(), Index::new(text)) else {
+            return Conformance::Breaks;
         };
-        let verdict = |text: &str| Tree::parse(text, graph.max_depth).map(|tree| validator.is_valid(&tree));
-        verdict(text).or_else(|_| verdict(&json::well_formed(text))).unwrap_or(false)
+        if index.depth() > program.max_depth || index.has_duplicate_key() {
+            return Conformance::Breaks;
+        }
+        let fits = Evaluation::new(program, Budget::for_value(text.len())).fits(0, index.root());
+        fits.map_or(Conformance::TooCostly, Conformance::from)
+    }
+
+    /// Whether a value of this many bytes can be validated on a thread that serves others. The first never can,
+    /// since it has the schema compiled.
+    pub fn is_quick(&self, bytes: usize) -> bool {
+        let is_quick = |program: &Program| program.steps_per_byte.saturating_mul(bytes) <= QUICK_STEPS;
+        self.program.get().is_some_and(|program| program.iter().all(is_quick))
     }
 
     /// The keywords that are passed over somewhere, because the schema gives them a value that cannot be used.
-    pub fn unenforced(&self) -> impl Iterator<Item = &str> {
-        self.compiled().iter().flat_map(|compiled| &compiled.unenforced).map(String::as_str)
+    /// This compiles the schema and does not keep it, since a review asks it of every tool.
+    pub fn unenforced(&self) -> impl Iterator<Item = String> + use<> {
+        self.read(compile::compile).into_iter().flat_map(|program| program.unenforced)
     }
 
     /// Whether it breaks the rules of its dialect, and is used all the same.
@@ -133,8 +148,17 @@ impl Schema {
         parts.flat_map(|part| members(&part["properties"]).chain(strings(&part["required"]))).collect()
     }
 
-    fn compiled(&self) -> &Result<Compiled<SerdeJson>, SchemaError> {
-        self.compiled.get_or_init(|| Compiled::new(&self.value))
+    fn program(&self) -> &Result<Program, SchemaError> {
+        self.program.get_or_init(|| self.read(compile::compile))
+    }
+
+    /// Hands `reader` the schema as it is enforced, and the keywords that were dropped to make it so.
+    fn read<T>(&self, reader: impl FnOnce(&Graph<'_>, Unenforced) -> T) -> Result<T, SchemaError> {
+        let mut schema = self.value.clone();
+        let unenforced = repair(&mut schema);
+        admit_defaults(&mut schema);
+        admit_null(&mut schema);
+        with_graph(schema, |graph| reader(graph, unenforced))
     }
 }
 
@@ -142,72 +166,6 @@ impl fmt::Debug for Schema {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Schema").field(&self.value).finish()
     }
-}
-
-struct Compiled<F: Json> {
-    validator: Validator<F>,
-    graph: Graph,
-    unenforced: Unenforced,
-}
-
-impl<F: Json> Compiled<F> {
-    fn new(schema: &Value) -> Result<Self, SchemaError> {
-        let mut schema = schema.clone();
-        let mut unenforced = repair(&mut schema);
-        admit_defaults(&mut schema);
-        admit_null(&mut schema);
-        let draft = Draft::Draft202012.detect(&schema);
-        if draft == Draft::Unknown {
-            return Err(SchemaError::Dialect(schema["$schema"].to_string()));
-        }
-        let graph = Graph::new(&schema, draft)?;
-        let validator = build(&schema, draft).or_else(|_| {
-            drop_unusable_patterns(&mut schema, &mut unenforced);
-            build(&schema, draft)
-        })?;
-        Ok(Self { validator, graph, unenforced })
-    }
-}
-
-fn build<F: Json>(schema: &Value, draft: Draft) -> Result<Validator<F>, SchemaError> {
-    let patterns =
-        PatternOptions::fancy_regex().backtrack_limit(MAX_BACKTRACKING).size_limit(MAX_PATTERN_SIZE);
-    // `format` only annotates in 2020-12, and servers disagree on what each one admits.
-    let options = jsonschema::options_for::<F>().with_draft(draft).offline().should_validate_formats(false);
-    options.with_pattern_options(patterns).build(schema).map_err(malformed)
-}
-
-/// A server writes its patterns for its own language's engine.
-fn drop_unusable_patterns(schema: &mut Value, unenforced: &mut Unenforced) {
-    let mut known = HashMap::new();
-    let mut is_usable = |pattern: &str| {
-        let compiles =
-            || build::<SerdeJson>(&serde_json::json!({ "pattern": pattern }), Draft::Draft202012).is_ok();
-        // The graph has counted only the patterns that can be reached.
-        (known.len() < MAX_PATTERNS || known.contains_key(pattern))
-            && *known.entry(pattern.to_owned()).or_insert_with(compiles)
-    };
-    keywords::visit(schema, &mut |part| {
-        if part.get("pattern").and_then(Value::as_str).is_some_and(|pattern| !is_usable(pattern)) {
-            unenforced.extend(part.shift_remove_entry("pattern").map(|(keyword, _)| keyword));
-        }
-        if part.get("patternProperties").is_some_and(|map| !members(map).all(&mut is_usable)) {
-            // Left alone, `additionalProperties` would refuse what the patterns were there to allow.
-            let both =
-                ["patternProperties", "additionalProperties"].map(|keyword| part.shift_remove_entry(keyword));
-            unenforced.extend(both.into_iter().flatten().map(|(keyword, _)| keyword));
-        }
-    });
-}
-
-fn malformed(error: ValidationError<'_>) -> SchemaError {
-    let place = error.instance_path();
-    SchemaError::Malformed(match error.kind() {
-        ValidationErrorKind::Format { format } if format == "regex" => {
-            format!("the pattern at #{place} is not a regular expression, or is too large")
-        }
-        _ => format!("at #{place}, {}", error.masked()),
-    })
 }
 
 fn members(object: &Value) -> impl Iterator<Item = &str> {

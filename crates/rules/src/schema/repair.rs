@@ -10,8 +10,8 @@ use jsonschema::Draft;
 use serde_json::{Value, json};
 
 use super::keywords::{holds_schemas, local_pointer, visit};
+use super::program::Types;
 
-const TYPES: [&str; 7] = ["array", "boolean", "integer", "null", "number", "object", "string"];
 const DIALECTS: [(&str, &str); 5] = [
     ("draft-04", "http://json-schema.org/draft-04/schema#"),
     ("draft-06", "http://json-schema.org/draft-06/schema#"),
@@ -134,7 +134,7 @@ fn tidy(keyword: &str, value: &mut Value, draft: Draft) -> bool {
     match (keyword, holds_schemas(keyword)) {
         ("type", _) => {
             let is_known = |name: &mut Value| {
-                let known = TYPES
+                let known = Types::NAMES
                     .iter()
                     .find(|known| name.as_str().is_some_and(|name| name.eq_ignore_ascii_case(known)));
                 known.map(|known| *name = (*known).into()).is_some()
@@ -162,7 +162,8 @@ fn tidy(keyword: &str, value: &mut Value, draft: Draft) -> bool {
         ("exclusiveMinimum" | "exclusiveMaximum", _) if draft == Draft::Draft4 => value.is_boolean(),
         ("minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum", _) => value.is_number(),
         ("multipleOf", _) => value.is_number() && value.as_f64().is_none_or(|step| step > 0.0),
-        ("minLength" | "maxLength" | "minItems" | "maxItems" | "minProperties" | "maxProperties", _) => {
+        ("minLength" | "maxLength" | "minItems" | "maxItems" | "minProperties" | "maxProperties", _)
+        | ("minContains" | "maxContains", _) => {
             value.as_f64().is_some_and(|count| count >= 0.0 && count.fract() == 0.0)
         }
         ("allOf" | "anyOf" | "oneOf" | "prefixItems", _) => {
@@ -171,7 +172,11 @@ fn tidy(keyword: &str, value: &mut Value, draft: Draft) -> bool {
         ("items", _) if value.is_array() => {
             value.as_array().is_some_and(|list| !list.is_empty() && list.iter().all(is_schema))
         }
-        ("dependencies", _) => value.is_object(),
+        ("dependencies" | "dependentRequired", _) => value.as_object().is_some_and(|all| {
+            let is_names =
+                |one: &Value| one.as_array().is_some_and(|names| names.iter().all(Value::is_string));
+            all.values().all(|one| is_names(one) || (keyword == "dependencies" && is_schema(one)))
+        }),
         (_, Some(true)) => {
             // PHP writes an empty object as an empty list.
             if value.as_array().is_some_and(Vec::is_empty) {

@@ -3,17 +3,18 @@
 //! The schema is pinned, but the value is not: it may hold an expanded handle or a server's reply. So no value
 //! is quoted, and a key only where the schema has the same name.
 
-use std::collections::HashSet;
 use std::fmt;
 
-use jsonschema::ValidationError;
-use jsonschema::error::{TypeKind, ValidationErrorKind as Kind};
+use hostward_wire::json::{Kind, Node};
 use serde_json::Value;
 
-use super::keywords::{subschemas, unescape};
-use super::members;
+use super::budget::{Budget, Exhausted, Metered};
+use super::evaluate::{Evaluation, Via};
+use super::program::{Check, Members, Test};
 
 const MAX_LISTED: usize = 5;
+/// With this many violations, the search for more ends.
+const MAX_COUNTED: usize = 1000;
 /// Characters quoted from the schema at one place.
 const MAX_QUOTED: usize = 300;
 
@@ -29,15 +30,16 @@ impl Violations {
         Self { listed: vec![reason.to_owned()], more: 0 }
     }
 
-    pub(super) fn describe<'a>(
-        mut errors: impl Iterator<Item = ValidationError<'a>>,
-        schema: &Value,
-        instance: &Value,
-    ) -> Self {
-        let mut wording = Wording { schema, instance, names: HashSet::new() };
-        wording.learn_names(schema);
-        let listed = errors.by_ref().take(MAX_LISTED).map(|error| wording.sentence(&error, true)).collect();
-        Self { listed, more: errors.count() }
+    /// Says why `value` has failed `evaluation`.
+    pub(super) fn describe(mut evaluation: Evaluation<'_>, value: Node<'_>) -> Self {
+        evaluation.budget = Budget::for_value(value.text().len());
+        let mut search = Search { path: Vec::new(), listed: Vec::new(), count: 0, is_brief: false };
+        // What was found before the budget ran out is still worth saying.
+        let _ = search.subschema(&mut evaluation, 0, value);
+        if search.listed.is_empty() {
+            return Self::whole("the value does not fit, and is too large to say where");
+        }
+        Self { more: search.count - search.listed.len(), listed: search.listed }
     }
 }
 
@@ -51,93 +53,128 @@ impl fmt::Display for Violations {
     }
 }
 
-struct Wording<'a> {
-    schema: &'a Value,
-    instance: &'a Value,
-    names: HashSet<&'a str>,
+/// Follows the checks that fail down to the places where they do.
+struct Search<'p> {
+    path: Vec<Via<'p>>,
+    listed: Vec<String>,
+    count: usize,
+    /// Inside an alternative, the first violation is enough, and further alternatives are not spelled out.
+    is_brief: bool,
 }
 
-impl<'a> Wording<'a> {
-    fn learn_names(&mut self, schema: &'a Value) {
-        self.names.extend(members(&schema["properties"]));
-        subschemas(schema).into_iter().for_each(|(.., inner)| self.learn_names(inner));
+impl<'p> Search<'p> {
+    fn subschema(&mut self, evaluation: &mut Evaluation<'p>, schema: usize, value: Node<'_>) -> Metered<()> {
+        let subschema = &evaluation.program.subschemas[schema];
+        if !evaluation.has_type(subschema.types, value)? {
+            return self.report(&format!("must be of type {}", subschema.types.names().join(" or ")));
+        }
+        evaluation.tracking(|evaluation, tracked| {
+            let before = self.count;
+            for check in &subschema.checks {
+                // What a failed check would have evaluated is not a second fault.
+                if self.count > before && matches!(check.test, Test::Unevaluated(..)) {
+                    continue;
+                }
+                if !evaluation.passes(&check.test, value, tracked.filter(|_| subschema.has_unevaluated()))? {
+                    self.check(evaluation, check, value)?;
+                }
+            }
+            Ok(())
+        })
     }
 
-    fn sentence(&self, error: &ValidationError<'_>, with_alternatives: bool) -> String {
-        let demand = match error.kind() {
-            Kind::AnyOf { context } | Kind::OneOfNotValid { context } if with_alternatives => {
-                let firsts = context.iter().filter_map(|errors| errors.first()).take(MAX_LISTED);
-                let reasons: Vec<_> = firsts.map(|error| self.sentence(error, false)).collect();
-                format!("fits none of its alternatives ({})", reasons.join(", or "))
+    fn check(&mut self, evaluation: &mut Evaluation<'p>, check: &'p Check, value: Node<'_>) -> Metered<()> {
+        match &check.test {
+            Test::Members(rules) => self.members(evaluation, rules, &check.demand, value),
+            Test::Items { first, rest } => {
+                let visit = |evaluation: &mut _, schema, item: Node<'_>, via| {
+                    self.part(evaluation, schema, item, via)
+                };
+                evaluation.items(first, *rest, value, visit).map(drop)
             }
-            Kind::AdditionalProperties { .. } => self.only_listed_properties(error),
-            kind => demand(kind),
-        };
-        format!("{} {demand}", self.place(error.instance_path().as_str()))
-    }
-
-    fn only_listed_properties(&self, error: &ValidationError<'_>) -> String {
-        let parent =
-            error.schema_path().as_str().rsplit_once('/').and_then(|(at, _)| self.schema.pointer(at));
-        match parent.filter(|parent| parent.get("patternProperties").is_none()) {
-            Some(parent) => {
-                format!("may have only the properties {}", quote(&members(&parent["properties"]).collect()))
+            Test::AllOf(schemas) => {
+                schemas.iter().try_for_each(|schema| self.subschema(evaluation, *schema, value))
             }
-            None => demand(error.kind()),
+            Test::If { .. } | Test::DependentSchema { .. } => {
+                let branch = evaluation.branch(&check.test, value, None)?;
+                branch.map_or(Ok(()), |schema| self.subschema(evaluation, schema, value))
+            }
+            Test::OneOf(schemas) if evaluation.count_fitting(schemas, value, None, 1)? > 0 => {
+                self.report("must fit only one of its alternatives")
+            }
+            Test::AnyOf(schemas) | Test::OneOf(schemas) if !self.is_brief && self.count < MAX_LISTED => {
+                let reasons = schemas.iter().take(MAX_LISTED).filter_map(|schema| {
+                    let mut brief =
+                        Self { path: self.path.clone(), listed: Vec::new(), count: 0, is_brief: true };
+                    let _ = brief.subschema(evaluation, *schema, value);
+                    brief.listed.pop()
+                });
+                self.report(&format!("{} ({})", check.demand, reasons.collect::<Vec<_>>().join(", or ")))
+            }
+            _ => self.report(&check.demand),
         }
     }
 
-    /// A JSONPath, with `*` for a key that the schema does not name.
-    fn place(&self, pointer: &str) -> String {
-        let (mut path, mut value) = (String::from("$"), self.instance);
-        for step in pointer.split('/').skip(1).map(unescape) {
-            if let (Value::Array(_), Ok(index)) = (value, step.parse::<usize>()) {
-                path += &format!("[{index}]");
-                value = &value[index];
-            } else {
-                path.push('.');
-                path += if self.names.contains(step.as_str()) { &step } else { "*" };
-                value = &value[&step];
+    fn members(
+        &mut self,
+        evaluation: &mut Evaluation<'p>,
+        rules: &'p Members,
+        unlisted: &str,
+        object: Node<'_>,
+    ) -> Metered<()> {
+        evaluation.budget.spend(rules.named.len())?;
+        for property in
+            rules.named.iter().filter(|property| property.is_required && object.kind() == Kind::Object)
+        {
+            if !evaluation.has_member(object, &property.name)? {
+                evaluation.budget.read(&property.name)?;
+                self.report(&format!(
+                    "lacks the required property {}",
+                    quote(&property.name.as_str().into())
+                ))?;
             }
         }
-        path
+        let mut has_unlisted = false;
+        evaluation.members(rules, object, |evaluation, schema, member, via| {
+            match (via, &evaluation.program.subschemas[schema].checks[..]) {
+                (Via::Additional, [Check { test: Test::Never, .. }]) => has_unlisted = true,
+                _ => _ = self.part(evaluation, schema, member, via)?,
+            }
+            Ok(true)
+        })?;
+        if has_unlisted { self.report(unlisted) } else { Ok(()) }
+    }
+
+    /// Always says to go on to the next part.
+    fn part(
+        &mut self,
+        evaluation: &mut Evaluation<'p>,
+        schema: usize,
+        part: Node<'_>,
+        via: Via<'p>,
+    ) -> Metered<bool> {
+        evaluation.budget.spend(2)?;
+        self.path.push(via);
+        self.subschema(evaluation, schema, part)?;
+        self.path.pop();
+        Ok(true)
+    }
+
+    /// Ends the search, as a spent budget does, once enough has been found.
+    fn report(&mut self, demand: &str) -> Metered<()> {
+        self.count += 1;
+        if self.count <= MAX_LISTED {
+            let steps = self.path.iter().map(|via| match via {
+                Via::Item(at) => format!("[{at}]"),
+                Via::Property(name) => format!(".{name}"),
+                Via::Pattern | Via::Additional => ".*".into(),
+            });
+            self.listed.push(format!("${} {demand}", steps.collect::<String>()));
+        }
+        if self.is_brief || self.count == MAX_COUNTED { Err(Exhausted) } else { Ok(()) }
     }
 }
 
-fn demand(kind: &Kind) -> String {
-    match kind {
-        Kind::Required { property } => format!("lacks the required property {}", quote(property)),
-        Kind::Type { kind: TypeKind::Single(one) } => format!("must be of type {one}"),
-        Kind::Type { kind: TypeKind::Multiple(set) } => {
-            format!("must be of type {}", set.iter().map(|one| one.as_str()).collect::<Vec<_>>().join(" or "))
-        }
-        Kind::Enum { options } => format!("must be one of {}", quote(options)),
-        Kind::Constant { expected_value } => format!("must be {}", quote(expected_value)),
-        Kind::Pattern { pattern } => format!("must match the pattern {}", quote(&pattern.as_str().into())),
-        Kind::BacktrackLimitExceeded { .. } => "takes too long to match against its pattern".into(),
-        Kind::Minimum { limit } => format!("must be at least {}", quote(limit)),
-        Kind::Maximum { limit } => format!("must be at most {}", quote(limit)),
-        Kind::ExclusiveMinimum { limit } => format!("must be greater than {}", quote(limit)),
-        Kind::ExclusiveMaximum { limit } => format!("must be less than {}", quote(limit)),
-        Kind::MultipleOf { multiple_of } => format!("must be a multiple of {}", quote(multiple_of)),
-        Kind::MinLength { limit } => format!("must have at least {limit} characters"),
-        Kind::MaxLength { limit } => format!("must have at most {limit} characters"),
-        Kind::MinItems { limit } => format!("must have at least {limit} items"),
-        Kind::MaxItems { limit } => format!("must have at most {limit} items"),
-        Kind::AdditionalItems { limit } => format!("must have at most {limit} items"),
-        Kind::MinProperties { limit } => format!("must have at least {limit} properties"),
-        Kind::MaxProperties { limit } => format!("must have at most {limit} properties"),
-        Kind::UniqueItems => "must not repeat an item".into(),
-        Kind::AdditionalProperties { .. } | Kind::UnevaluatedProperties { .. } => {
-            "has a property that the schema does not list".into()
-        }
-        Kind::FalseSchema => "is not allowed".into(),
-        Kind::AnyOf { .. } | Kind::OneOfNotValid { .. } => "fits none of its alternatives".into(),
-        Kind::OneOfMultipleValid { .. } => "must fit only one of its alternatives".into(),
-        other => format!("breaks the schema's `{}` rule", other.keyword()),
-    }
-}
-
-fn quote(from_schema: &Value) -> String {
+pub(super) fn quote(from_schema: &Value) -> String {
     crate::pins::excerpt(&from_schema.to_string(), MAX_QUOTED)
 }

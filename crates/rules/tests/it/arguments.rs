@@ -1,5 +1,5 @@
 use hostward_rules::arguments::{ArgumentError, Arguments};
-use serde_json::value::RawValue;
+use hostward_wire::json::RawValue;
 
 fn parse(text: &str) -> Result<Arguments, ArgumentError> {
     let parameters = ["repo", "task", "id", "-a", "-A"].into_iter().collect();

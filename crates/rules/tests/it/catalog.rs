@@ -1,6 +1,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use hostward_content::Conformance;
 use hostward_rules::catalog::{Catalog, MAX_NAME, Missing, Unavailable, offered_name};
 use hostward_rules::config::Access;
 use hostward_rules::pins::{Definitions, Listing, Lock, Offers};
@@ -118,7 +119,10 @@ fn the_operators_changes_are_advertised() {
     assert!(tool.parse_arguments(Some(&raw(&json!({ "REPO": "r" })))).is_err());
 
     let output = tool.pinned.output_schema().unwrap();
-    assert!(output.accepts(r#"{ "n": 1, "body": "b" }"#) && !output.accepts(r#"{ "n": "1" }"#));
+    assert_eq!(
+        (output.judge(r#"{ "n": 1, "body": "b" }"#), output.judge(r#"{ "n": "1" }"#)),
+        (Conformance::Fits, Conformance::Breaks)
+    );
 }
 
 #[test]

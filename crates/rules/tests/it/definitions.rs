@@ -1,7 +1,7 @@
 use hostward_content::Masker;
 use hostward_rules::config::Effect;
 use hostward_rules::pins::{Definitions, Listing, Lock, Offers};
-use serde_json::value::RawValue;
+use hostward_wire::json::RawValue;
 use serde_json::{Value, json};
 
 use crate::pinned::{STDIO, config, pin, raws, read, tool, with_tools};
@@ -24,7 +24,6 @@ fn one_bad_tool_costs_only_itself_and_is_explained() {
         (with("name", json!("")), "tool #2: it has no name"),
         (json!({ "name": "t" }), "tool t: it has no inputSchema"),
         (with("inputSchema", json!({ "type": "array" })), "does not have the type \"object\""),
-        (with("inputSchema", json!({ "minContains": "a" })), "inputSchema is not a valid JSON Schema"),
         (with("inputSchema", json!({ "$ref": "https://schemas.invalid/a" })), "none is ever fetched"),
         (with("inputSchema", deep), "more than 64 levels"),
         (

@@ -1,6 +1,6 @@
 use hostward_rules::pins::{Diff, Hints, Listing, Lock, LockError, Offers, Package, ServerPin, Transport};
 use hostward_wire::Revision;
-use serde_json::value::RawValue;
+use hostward_wire::json::RawValue;
 use serde_json::{Value, json};
 
 use crate::pinned::{STDIO, config, lock, pin, raws, read, tool, with_tools};

@@ -19,6 +19,7 @@ mod pages;
 mod pinned;
 mod profiles;
 mod schema;
+mod schema_differential;
 mod slips;
 mod suggested;
 mod targets;

@@ -1,3 +1,4 @@
+use hostward_content::Conformance::{Breaks, Fits, TooCostly};
 use hostward_rules::schema::{Schema, SchemaError};
 use serde_json::{Map, Value, json};
 
@@ -59,7 +60,7 @@ fn schemas_that_cost_too_much_are_refused() {
     assert!(check(json!({ "prefixItems": vec![json!({}); 10_000] })).contains("10000 subschemas"));
     let patterns: Vec<_> = (0..300).map(|n| json!({ "pattern": format!("a{n}") })).collect();
     assert!(check(json!({ "prefixItems": patterns })).contains("256 patterns"));
-    assert!(check(json!({ "minContains": "two" })).contains("#/minContains"));
+    assert!(check(json!({ "items": { "$id": "a".repeat(3000) } })).contains("bytes in an $id"));
 }
 
 #[test]
@@ -67,7 +68,8 @@ fn alternatives_that_double_at_each_level_still_finish() {
     for keyword in ["anyOf", "oneOf", "allOf"] {
         let twice = |next| json!({ "type": "array", keyword: [{ "items": next }, { "items": next }] });
         for schema in [chain(60, twice), twice(json!({ "$ref": "#" }))] {
-            assert!(complaint(schema, nested(60, json!(1))).contains("too large to say where"), "{keyword}");
+            let said = complaint(schema, nested(60, json!(1)));
+            assert!(said.contains("must be of type") || said.contains("alternatives"), "{keyword}: {said}");
         }
     }
     let both = chain(60, |next| json!({ "allOf": [{ "items": next }, { "items": next }] }));
@@ -86,11 +88,13 @@ fn the_deepest_recursion_that_is_allowed_fits_a_small_stack() {
         assert!(
             schema.validate(&nested(120, json!([]))).unwrap_err().to_string().contains("at most 16 levels")
         );
-        assert!(schema.accepts(&nested(15, json!([])).to_string()));
-        assert!(!schema.accepts(&nested(16, json!([])).to_string()));
+        assert_eq!(schema.judge(&nested(15, json!([])).to_string()), Fits);
+        assert_eq!(schema.judge(&nested(16, json!([])).to_string()), Breaks);
         let (long, deep) = (Schema::new(long), nested(120, json!([])));
         assert_eq!(long.validate(&deep), Ok(()));
-        assert!(long.accepts(&deep.to_string()));
+        assert_eq!(long.judge(&deep.to_string()), Fits);
+        let (any, text) = (Schema::new(json!({ "const": [] })), "[".repeat(512) + &"]".repeat(512));
+        assert_eq!(any.judge(&text), Breaks);
     };
     std::thread::Builder::new().stack_size(2 << 20).spawn(run).unwrap().join().unwrap();
 }
@@ -102,7 +106,10 @@ fn lookaround_works_and_runaway_backtracking_is_cut_off() {
     assert!(email.validate(&json!("a..b@example.com")).is_err());
     let subject = json!(format!("{}!", "a".repeat(200)));
     assert!(complaint(json!({ "pattern": "^(a+)+$" }), subject.clone()).contains("must match"));
-    assert!(complaint(json!({ "pattern": "^((?=a)a|a)+(?!a*!)[a!]$" }), subject).contains("takes too long"));
+    assert!(
+        complaint(json!({ "pattern": "^((?=a)a|a)+(?!a*!)[a!]$" }), subject.clone()).contains("must match")
+    );
+    assert!(complaint(json!({ "pattern": r"^(a|a)+\1$" }), subject).contains("validation budget"));
 }
 
 #[test]
@@ -113,6 +120,67 @@ fn numbers_are_compared_exactly_and_huge_exponents_finish() {
     for text in ["9007199254740993", "1e999999999", "1e-999999999"] {
         assert!(schema.validate(&parse(text)).is_err(), "{text}");
     }
+}
+
+#[test]
+fn no_exponent_makes_a_number_costly_or_inexact() {
+    let parse = |text: &str| Schema::new(serde_json::from_str(text).unwrap());
+    for (schema, fits, breaks) in [
+        (r#"{"exclusiveMinimum":0}"#, "1e-9999", "-1e-9999"),
+        (r#"{"maximum":1e999999}"#, "10e999998", "1.0000000000000000000000001e999999"),
+        (r#"{"type":"integer"}"#, "1.5e999999999", "1e-999999999"),
+        (r#"{"multipleOf":0.0625}"#, "1e999999999", "1e-999999999"),
+        (r#"{"multipleOf":3}"#, "3e999999999", "1e999999999"),
+        (r#"{"enum":[1e9999,0]}"#, "0.10e10000", "1e9998"),
+        (r#"{"uniqueItems":true}"#, "[1e-9999,2e-9999]", "[1e-9999,10e-10000]"),
+    ] {
+        let schema = parse(&format!(r#"{{"items":{schema}}}"#));
+        assert_eq!(schema.judge(&format!("[{}]", [fits; 3000].join(","))), Fits, "{schema:?}");
+        assert_eq!(schema.judge(&format!("[{breaks}]")), Breaks, "{schema:?}");
+    }
+    assert_eq!(parse(r#"{"multipleOf":7}"#).judge(&"7".repeat(100_000)), Fits);
+    assert_eq!(parse(r#"{"not":{"minimum":0}}"#).judge("1e99999999999999999999"), TooCostly);
+}
+
+#[test]
+fn large_values_cost_no_more_than_their_size() {
+    let numbers: Vec<_> = (0..20_000).map(|n| json!([n])).collect();
+    let schema = Schema::new(json!({ "uniqueItems": true, "items": { "enum": numbers } }));
+    assert_eq!(schema.validate(&json!(numbers)), Ok(()));
+    let base64 = Schema::new(json!({ "pattern": "^[A-Za-z0-9+/]*={0,2}$" }));
+    assert_eq!(base64.validate(&json!("abcd".repeat(100_000))), Ok(()));
+}
+
+#[test]
+fn work_past_the_budget_is_refused_by_name() {
+    let many = |one: Value| json!({ "allOf": vec![one; 3000] });
+    let (text, list) = (json!("a".repeat(20_000)), json!((0..2000).collect::<Value>()));
+    let object: Value = (0..2000).map(|n| (n.to_string(), 0)).collect();
+    for (schema, value) in [
+        (json!({ "items": many(json!({})) }), &list),
+        (many(json!({ "uniqueItems": true })), &list),
+        (many(json!({ "minItems": 1 })), &list),
+        (many(json!({ "minLength": 1 })), &text),
+        (many(json!({ "required": ["0"] })), &object),
+        (many(json!({ "dependentRequired": { "1999": ["0"] } })), &object),
+        (json!({ "pattern": "a{1,9000}b" }), &text),
+        (json!({ "not": { "pattern": "(?=.*b)" } }), &text),
+    ] {
+        assert!(complaint(schema, value.clone()).contains("validation budget"));
+    }
+}
+
+#[test]
+fn a_schema_is_compiled_only_when_it_is_used_and_its_patterns_share_a_budget() {
+    let with = |pattern: &str| {
+        let patterns: Vec<_> = (0..40).map(|n| json!({ "pattern": format!("{pattern}{n}?$") })).collect();
+        Schema::new(json!({ "prefixItems": patterns }))
+    };
+    let schema = with(r"^[\p{L}\p{N} ]{1,60}");
+    assert_eq!((schema.check(), schema.unenforced().count(), schema.is_quick(1)), (Ok(()), 0, false));
+    assert!(schema.validate(&json!(["é 1"])).is_ok() && schema.validate(&json!(["é!"])).is_err());
+    assert!(schema.is_quick(1) && !schema.is_quick(1 << 20));
+    assert_eq!(with("a{20000}").unenforced().collect::<Vec<_>>(), ["pattern"]);
 }
 
 #[test]
@@ -179,7 +247,7 @@ fn text_is_judged_as_its_value_is() {
         for text in texts.split_whitespace() {
             let fits = hostward_wire::json::parse(&hostward_wire::json::well_formed(text))
                 .is_ok_and(|value| schema.validate(&value).is_ok());
-            assert_eq!(schema.accepts(text), fits, "{text} under {schema:?}");
+            assert_eq!(schema.judge(text), fits.into(), "{text} under {schema:?}");
         }
     }
 }

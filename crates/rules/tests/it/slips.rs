@@ -1,9 +1,10 @@
 //! Schemas that break the rules of their dialect, and are offered all the same.
 
+use hostward_content::Conformance::{Breaks, Fits};
 use hostward_rules::Catalog;
 use hostward_rules::pins::{Diff, Listing, Lock, Offers};
 use hostward_rules::schema::Schema;
-use serde_json::value::RawValue;
+use hostward_wire::json::RawValue;
 use serde_json::{Value, json};
 
 use crate::pinned::{STDIO, config, lock, pin, raws, read, tool, with_tools};
@@ -31,6 +32,8 @@ fn a_slip_costs_at_most_its_own_keyword() {
         [{ "type": "STRING", "$id": "#/properties/a" }, "a", 1, []],
         [{ "type": "int", "maximum": 5 }, "a", 6, ["type"]],
         [{ "type": "string", "maxLength": "1", "enum": null, "anyOf": [] }, "ab", 1, ["anyOf", "maxLength"]],
+        [{ "contains": { "const": 1 }, "minContains": "two" }, [1], [2], ["minContains"]],
+        [{ "type": "string", "pattern": "^(a{999}){999}$" }, "a", 1, ["pattern"]],
         [{ "type": "string", "pattern": "(" }, "a", 1, ["pattern"]],
         [{ "type": "object", "patternProperties": { "(": {} }, "additionalProperties": false }, { "b": 1 }, 1,
             ["additionalProperties", "patternProperties"]],
@@ -81,7 +84,7 @@ fn half_a_surrogate_pair_spoils_neither_a_definition_nor_a_result() {
     let listing = Listing { tools: &[RawValue::from_string(cut.into()).unwrap()], ..Listing::default() };
     assert_eq!(read(STDIO, listing).tools["t"].description(), Some("\u{fffd} 😀 \\ud83d \u{fffd}"));
     let schema = Schema::new(json!({ "additionalProperties": { "maxLength": 2 } }));
-    assert!(schema.accepts(r#"{"a":"b\ud83d"}"#) && !schema.accepts(r#"{"a":"bc\ud83d"}"#));
+    assert!(schema.judge(r#"{"a":"b\ud83d"}"#) == Fits && schema.judge(r#"{"a":"bc\ud83d"}"#) == Breaks);
 }
 
 #[test]

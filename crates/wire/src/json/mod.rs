@@ -1,6 +1,8 @@
 //! JSON as the boundary needs it: every digit kept, duplicate keys refused, depth bounded.
 
-mod tree;
+mod index;
+mod raw;
+mod string;
 
 use std::borrow::Cow;
 use std::fmt;
@@ -9,9 +11,10 @@ use std::ops::Range;
 use serde::Serialize;
 use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
-use serde_json::value::RawValue;
 
-pub use self::tree::{Members, Tree};
+pub use self::index::{Index, Kind, Node, checked};
+pub use self::raw::RawValue;
+pub use self::string::{string_end, unescape, well_formed};
 
 /// One valid JSON value, as the text that it arrived in.
 pub type Raw = Box<RawValue>;
@@ -32,7 +35,7 @@ pub fn parse(text: &str) -> Result<Value, serde_json::Error> {
 
 /// Serialises a value that has only string keys, as every type of ours does. Anything else gives `null`.
 pub fn raw<T: Serialize + ?Sized>(value: &T) -> Raw {
-    serde_json::value::to_raw_value(value).unwrap_or_default()
+    serde_json::to_string(value).map(RawValue::valid).unwrap_or_default()
 }
 
 /// Appends the serialised value to `out`, under the same condition as [`raw`].
@@ -49,24 +52,6 @@ pub fn canonical(value: &Value) -> String {
     let mut sorted = value.clone();
     sorted.sort_all_objects();
     sorted.to_string()
-}
-
-/// JSON text with U+FFFD for each half of a surrogate pair, which JavaScript leaves when it cuts a string.
-pub fn well_formed(json: &str) -> Cow<'_, str> {
-    let unit = |at: usize| u16::from_str_radix(json.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
-    let (mut repaired, mut next) = (Cow::Borrowed(json), 0);
-    for at in memchr::memchr_iter(b'\\', json.as_bytes()) {
-        if at < next {
-            continue;
-        }
-        next = at + 2;
-        match unit(at) {
-            Some(0xd800..0xdc00) if matches!(unit(at + 6), Some(0xdc00..0xe000)) => next = at + 12,
-            Some(0xd800..0xe000) => repaired.to_mut().replace_range(at + 2..at + 6, "fffd"),
-            _ => {}
-        }
-    }
-    repaired
 }
 
 /// Whether no value in `json` is nested in more than `max` arrays and objects. Linear, and never recursive.
@@ -87,47 +72,6 @@ pub fn depth_within(json: &[u8], max: usize) -> bool {
         }
     }
     true
-}
-
-/// The index after the quote that closes a string. `at` is the index after the quote that opens it.
-#[inline]
-pub fn string_end(bytes: &[u8], mut at: usize) -> usize {
-    while let Some(offset) = next_quote(&bytes[at..]) {
-        let quote = at + offset;
-        if bytes[..quote].iter().rev().take_while(|byte| **byte == b'\\').count() % 2 == 0 {
-            return quote + 1;
-        }
-        at = past_escaped_quotes(bytes, quote + 1);
-    }
-    bytes.len()
-}
-
-/// Most strings end sooner than a vector search can start, so the first 16 bytes are searched as one number.
-#[inline]
-fn next_quote(bytes: &[u8]) -> Option<usize> {
-    const ONES: u128 = u128::from_le_bytes([1; 16]);
-    let near = bytes.first_chunk().and_then(|head| {
-        // A quote becomes a zero byte, and the first zero byte is the first to gain its top bit by a borrow.
-        let zeroed = u128::from_le_bytes(*head) ^ u128::from_le_bytes([b'"'; 16]);
-        let marks = zeroed.wrapping_sub(ONES) & !zeroed & (ONES << 7);
-        (marks != 0).then_some(marks.trailing_zeros() as usize / 8)
-    });
-    near.or_else(|| memchr::memchr(b'"', bytes))
-}
-
-/// JSON inside a string has a quote every few bytes. This skips the blocks in which each follows a lone backslash.
-fn past_escaped_quotes(bytes: &[u8], mut at: usize) -> usize {
-    const BLOCK: usize = 64;
-    let may_close = |block: &[u8; BLOCK + 2]| {
-        // A fold with no early exit compiles to vector instructions.
-        (0..BLOCK).fold(false, |found, i| {
-            found | ((block[i + 2] == b'"') & ((block[i + 1] != b'\\') | (block[i] == b'\\')))
-        })
-    };
-    while bytes[at - 2..].first_chunk().is_some_and(|block| !may_close(block)) {
-        at += BLOCK;
-    }
-    at
 }
 
 /// Builds a [`Value`], refusing duplicate keys.

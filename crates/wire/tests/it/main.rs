@@ -3,4 +3,5 @@
 
 mod framing;
 mod headers;
+mod index;
 mod messages;
