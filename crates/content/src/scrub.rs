@@ -68,7 +68,7 @@ impl<'a> Scrubber<'a> {
     }
 
     /// Whether JSON text is sure to need no change, judged without decoding it.
-    fn is_plain(&self, json: &str) -> bool {
+    pub(crate) fn is_plain(&self, json: &str) -> bool {
         only_short_escapes(json) && (!self.cleans || find_hidden(json).is_none()) && !self.masker.finds(json)
     }
 }

@@ -22,8 +22,9 @@ pub(super) fn project(
     from_prose: bool,
     pass: &mut Pass<'_>,
 ) -> Option<String> {
-    let mut walk =
-        Walk { cursor: source.cursor(), out: String::new(), misfits: Vec::new(), from_prose, pass };
+    let is_plain = pass.scrubber.is_plain(source.text());
+    let (out, misfits) = (String::new(), Vec::new());
+    let mut walk = Walk { cursor: source.cursor(), out, misfits, from_prose, is_plain, pass };
     if !walk.value(&keep.iter().collect::<Vec<_>>(), 0) {
         return None;
     }
@@ -56,6 +57,8 @@ struct Walk<'w, 'a> {
     out: String,
     misfits: Vec<(&'w Path, Misfit)>,
     from_prose: bool,
+    /// Whether nothing in the source needs scrubbing. One search of all of it is quicker than one of each field.
+    is_plain: bool,
     pass: &'w mut Pass<'a>,
 }
 
@@ -174,7 +177,7 @@ impl<'w> Walk<'w, '_> {
         }
         let original = json.string().unwrap_or(json.text().into());
         let mut scrubber = self.pass.scrubber;
-        let text = scrubber.text(&original);
+        let text = if self.is_plain { Cow::Borrowed(&*original) } else { scrubber.text(&original) };
         // Prose was masked before `extract` read it.
         scrubber.masked |= self.from_prose && text.contains(Masker::MARKER);
         let is_literal = !json.is_string() || self.from_prose;
@@ -182,13 +185,17 @@ impl<'w> Walk<'w, '_> {
             FieldRule::Number if json.is_number() && text == json.text() => json.text().into(),
             FieldRule::Number if is_literal => number(&text).ok_or(Misfit::Rule)?.into(),
             FieldRule::Boolean if is_literal && matches!(&*text, "true" | "false") => text.to_string().into(),
-            FieldRule::Date if is_date(&text) => quote(&text).into(),
+            FieldRule::Date if is_date(&text) => json.requoted(&text),
             FieldRule::OneOf(values) => {
                 let listed = values.iter().find(|value| match value.as_str() {
                     Some(listed) => json.is_string() && listed == text,
                     None => is_literal && value.to_string().as_str() == text,
                 });
-                if listed.ok_or(Misfit::Rule)?.is_string() { quote(&text) } else { text.to_string() }.into()
+                if listed.ok_or(Misfit::Rule)?.is_string() {
+                    json.requoted(&text)
+                } else {
+                    text.to_string().into()
+                }
             }
             FieldRule::Token(kind) if !json.is_boolean() && kind.is_token(&text) => {
                 let token = Token { kind: *kind, value: text.to_string() };
@@ -196,15 +203,15 @@ impl<'w> Walk<'w, '_> {
                     self.pass.taint(text.len());
                 }
                 self.pass.facts.tokens.push(token);
-                if json.is_number() { json.text().into() } else { quote(&text).into() }
+                if json.is_number() { json.text().into() } else { json.requoted(&text) }
             }
             FieldRule::Pattern(pattern) if pattern.matches(&text) => {
                 // Even a trusted field can echo the text of a handle that the call carried.
                 let may_echo = self.pass.admission.carried.is_some() && pattern.can_spell_words();
-                if pattern.taints() || may_echo { self.free_text(&text)? } else { quote(&text).into() }
+                if pattern.taints() || may_echo { self.free_text(json, &text)? } else { json.requoted(&text) }
             }
-            FieldRule::Text => self.free_text(&text)?,
-            FieldRule::MaxChars(limit) => self.free_text(&clipped(&text, *limit))?,
+            FieldRule::Text => self.free_text(json, &text)?,
+            FieldRule::MaxChars(limit) => self.free_text(json, &clipped(&text, *limit))?,
             FieldRule::Handle => self.handle(&text)?,
             _ => return Err(Misfit::Rule),
         };
@@ -212,13 +219,13 @@ impl<'w> Walk<'w, '_> {
         Ok(shown)
     }
 
-    fn free_text(&mut self, text: &str) -> Result<Cow<'w, str>, Misfit> {
+    fn free_text(&mut self, json: Json<'w>, text: &str) -> Result<Cow<'w, str>, Misfit> {
         if self.pass.admission.carried.is_some() {
             self.pass.note("Text fields are handles here because the call carried a handle.");
             return self.handle(text);
         }
         self.pass.taint(text.len());
-        Ok(quote(text).into())
+        Ok(json.requoted(text))
     }
 
     fn handle(&mut self, text: &str) -> Result<Cow<'w, str>, Misfit> {
