@@ -62,6 +62,7 @@ async fn expand_handles(call: &Call, tool: &OfferedTool, arguments: &mut Argumen
         return Err(Refusal::RevealOnly.into());
     }
     offload::above(offload::PARSE, expanded).await;
+    call.weigh_arguments(expanded).await;
     for name in holders {
         let Some(value) = arguments.get_mut(&name) else { continue };
         replace_handles(value, &mut room, &handles).map_err(|error| match error {

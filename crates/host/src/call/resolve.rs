@@ -40,6 +40,7 @@ pub(super) async fn resolve(
     let max = call.snapshot.config.limits.max_queued_calls;
     let full = |_| Refusal::TooManyCalls { server: call.subject.server().name.clone(), max };
     call.place = Some(Arc::new(call.upstream.calls.take(1, max).map_err(full)?));
+    call.weigh_arguments(request.arguments().map_or(0, |raw| raw.get().len())).await;
     Ok((call, arguments.map_err(Refusal::Arguments)?))
 }
 

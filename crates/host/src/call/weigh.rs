@@ -1,4 +1,4 @@
-//! Whether a server's reply is heavy enough to be admitted off the thread that serves others.
+//! Whether a call's arguments or its reply are heavy enough to be handled off the thread that serves others.
 
 use hostward_load::offload::{self, PARSE, SCAN};
 
@@ -10,8 +10,18 @@ const REPEATED: usize = PARSE / 16;
 impl Call {
     /// Call this before any work on `bytes` that the server sent.
     pub(crate) async fn weigh(&self, bytes: usize) {
-        if bytes > REPEATED {
+        let schema = self.subject.tool().and_then(|tool| tool.pinned.output_schema());
+        if schema.is_some_and(|schema| !schema.is_quick(bytes)) {
+            offload::heavy().await;
+        } else if bytes > REPEATED {
             offload::above(self.inline_bytes(), bytes).await;
+        }
+    }
+
+    /// Call this before validating arguments of `bytes`. Under a costly schema, even a few are heavy.
+    pub(super) async fn weigh_arguments(&self, bytes: usize) {
+        if self.subject.tool().is_some_and(|tool| !tool.validates_quickly(bytes)) {
+            offload::heavy().await;
         }
     }
 

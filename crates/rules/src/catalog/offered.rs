@@ -111,6 +111,11 @@ impl OfferedTool {
         self.input.validate(arguments.as_value())
     }
 
+    /// Whether [`Self::validate`] is short for arguments of this many bytes.
+    pub fn validates_quickly(&self, bytes: usize) -> bool {
+        self.input.is_quick(bytes)
+    }
+
     /// SHA-256 of the pinned definition, to bind an approval to it.
     pub fn digest(&self) -> &[u8; 32] {
         self.digest.get_or_init(|| Sha256::digest(json::canonical(&self.pinned.to_value())).into())

@@ -4,7 +4,7 @@ use std::cmp::Ordering::{Equal, Greater, Less};
 use std::collections::{BTreeMap, HashMap};
 
 use hostward_wire::json::Kind;
-use jsonschema::Draft;
+use referencing::Draft;
 use serde_json::Value;
 
 use super::budget::Budget;

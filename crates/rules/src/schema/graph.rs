@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::ptr;
 
-use jsonschema::{Draft, ReferencingError, Registry};
+use referencing::{Draft, Registry};
 use serde_json::Value;
 
 use super::keywords::{Applies, subschemas, visit};
@@ -85,7 +85,7 @@ impl<'s> Graph<'s> {
         draft: Draft,
         registry: &'s Registry<'s>,
     ) -> Result<(), SchemaError> {
-        let resolver = registry.resolver(jsonschema::uri::from_str(BASE)?);
+        let resolver = registry.resolver(referencing::uri::from_str(BASE)?);
         let mut resolvers = vec![resolver.in_subresource(draft.create_resource_ref(root))?];
         self.reach(root, draft);
         let (mut patterns, mut at) = (HashSet::new(), 0);
@@ -160,10 +160,10 @@ fn within(count: usize, bound: usize, what: &'static str) -> Result<(), SchemaEr
     if count > bound { Err(SchemaError::TooComplex { what, bound }) } else { Ok(()) }
 }
 
-impl From<ReferencingError> for SchemaError {
-    fn from(error: ReferencingError) -> Self {
+impl From<referencing::Error> for SchemaError {
+    fn from(error: referencing::Error) -> Self {
         match error {
-            ReferencingError::Unretrievable { uri, .. } => Self::Reference(uri),
+            referencing::Error::Unretrievable { uri, .. } => Self::Reference(uri),
             other => Self::Reference(other.to_string()),
         }
     }

@@ -21,7 +21,7 @@ use std::sync::OnceLock;
 
 use hostward_content::Conformance;
 use hostward_wire::json::{self, Index, Object};
-use serde_json::Value;
+use serde_json::{Number, Value};
 
 use budget::{Budget, Exhausted};
 use evaluate::Evaluation;
@@ -33,8 +33,10 @@ pub(crate) use repair::repair;
 use repair::{Unenforced, admit_defaults, admit_null, only_annotates};
 pub use violation::Violations;
 
-/// About a millisecond.
-const QUICK_STEPS: usize = 200_000;
+/// At most a few milliseconds.
+const QUICK_STEPS: usize = 500_000;
+/// The same for a schema without patterns, in values and words of text.
+const QUICK_TO_COMPILE: usize = 2000;
 const TOO_COSTLY: &str = "checking the value against its schema would exceed the validation budget; send fewer \
                           items, shorter text or plainer numbers";
 
@@ -117,11 +119,12 @@ impl Schema {
         fits.map_or(Conformance::TooCostly, Conformance::from)
     }
 
-    /// Whether a value of this many bytes can be validated on a thread that serves others. The first never can,
-    /// since it has the schema compiled.
+    /// Whether a value of this many bytes can be validated on a thread that serves others, compiling included.
     pub fn is_quick(&self, bytes: usize) -> bool {
         let is_quick = |program: &Program| program.steps_per_byte.saturating_mul(bytes) <= QUICK_STEPS;
-        self.program.get().is_some_and(|program| program.iter().all(is_quick))
+        let is_ready =
+            self.program.get().is_some() || compiles_quickly(&self.value, &mut Budget::new(QUICK_TO_COMPILE));
+        is_ready && self.program().iter().all(is_quick)
     }
 
     /// The keywords that are passed over somewhere, because the schema gives them a value that cannot be used.
@@ -166,6 +169,14 @@ impl fmt::Debug for Schema {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Schema").field(&self.value).finish()
     }
+}
+
+fn compiles_quickly(schema: &Value, budget: &mut Budget) -> bool {
+    budget.read(schema.as_str().or(schema.as_number().map(Number::as_str)).unwrap_or_default()).is_ok()
+        && schema.as_array().into_iter().flatten().all(|item| compiles_quickly(item, budget))
+        && schema.as_object().into_iter().flatten().all(|(key, member)| {
+            !key.starts_with("pattern") && budget.read(key).is_ok() && compiles_quickly(member, budget)
+        })
 }
 
 fn members(object: &Value) -> impl Iterator<Item = &str> {

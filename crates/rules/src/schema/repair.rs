@@ -6,7 +6,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use hostward_wire::json::Object;
-use jsonschema::Draft;
+use referencing::Draft;
 use serde_json::{Value, json};
 
 use super::keywords::{holds_schemas, local_pointer, visit};

@@ -180,6 +180,8 @@ fn a_schema_is_compiled_only_when_it_is_used_and_its_patterns_share_a_budget() {
     assert_eq!((schema.check(), schema.unenforced().count(), schema.is_quick(1)), (Ok(()), 0, false));
     assert!(schema.validate(&json!(["é 1"])).is_ok() && schema.validate(&json!(["é!"])).is_err());
     assert!(schema.is_quick(1) && !schema.is_quick(1 << 20));
+    let choices = |count: u32| Schema::new(json!({ "enum": (0..count).collect::<Value>() }));
+    assert!(choices(3).is_quick(1000) && !choices(3000).is_quick(1));
     assert_eq!(with("a{20000}").unenforced().collect::<Vec<_>>(), ["pattern"]);
 }
 
