@@ -177,13 +177,16 @@ impl AuditEntry {
     }
 
     /// Writes the record, and words the stop if there is one.
-    pub(crate) async fn record<T>(mut self, outcome: Flow<T>) -> Result<T, Released> {
+    pub(crate) fn record<T>(mut self, outcome: Flow<T>) -> impl Future<Output = Result<T, Released>> {
         let outcome = outcome.map_err(|stop| self.stopped(&stop, self.place().as_deref()));
-        // A full queue slows the caller down, but the record does not depend on the caller's staying.
-        if let Some(writing) = self.write_in_background() {
-            let _ = writing.await;
+        let writing = self.write_in_background();
+        async move {
+            // A full queue slows the caller down, but the record does not depend on the caller's staying.
+            if let Some(writing) = writing {
+                let _ = writing.await;
+            }
+            outcome
         }
-        outcome
     }
 
     /// Notes how the request ended, and words that for its caller.

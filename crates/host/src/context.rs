@@ -145,7 +145,7 @@ impl StoredContext {
             }
         }
         if learned.taint || learned.has_items() {
-            self.store.learn(&self.key, Learned { ttl: self.ttl, ..learned }).await?;
+            Box::pin(self.store.learn(&self.key, Learned { ttl: self.ttl, ..learned })).await?;
         }
         facts.into_iter().for_each(|fact| Arc::make_mut(&mut self.state).learn(fact));
         Ok(())

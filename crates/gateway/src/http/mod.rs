@@ -18,6 +18,7 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::BoxFuture;
 use http::{HeaderValue, Method, Request, StatusCode, header};
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
@@ -84,7 +85,7 @@ pub(crate) async fn serve(
             _ = sweep.tick() => server.sessions.sweep(&gateway.host.snapshot().config),
             (place, accepted) = accept => match accepted {
                 Ok((stream, _)) => {
-                    let connection = server.clone().connection(stream);
+                    let connection = server.clone().accept(stream);
                     gateway.tasks.spawn(async move { (connection.await, place) });
                 }
                 Err(error) => {
@@ -100,6 +101,11 @@ pub(crate) async fn serve(
 }
 
 impl Server {
+    /// Boxed, so that hyper's loop is compiled in this crate, and not in a caller that is optimised for size.
+    fn accept(self: Arc<Self>, stream: TcpStream) -> BoxFuture<'static, ()> {
+        Box::pin(self.connection(stream))
+    }
+
     async fn connection(self: Arc<Self>, stream: TcpStream) {
         let _ = stream.set_nodelay(true);
         let unflushed = Unflushed::default();

@@ -65,7 +65,7 @@ pub(super) async fn journal(
         record: Some(entry.draft()),
         ..write(call, input)
     };
-    match authorized.begin_write(store, write).await? {
+    match Box::pin(authorized.begin_write(store, write)).await? {
         Ok(permit) => {
             entry.record.operation = permit.operation().map(|started| started.id().to_owned());
             Ok(Journalled::Permitted(permit, delivery))
@@ -87,8 +87,8 @@ pub(super) async fn prior(call: &mut Call, input: &Input) -> Flow<EarlierCalls> 
         return Ok(EarlierCalls(Prior::Clear));
     }
     let write = write(call, input);
-    let found = call.context.prior(&write).await?;
-    after_handover(call, &write, found).await.map(EarlierCalls)
+    let found = Box::pin(call.context.prior(&write)).await?;
+    Box::pin(after_handover(call, &write, found)).await.map(EarlierCalls)
 }
 
 /// The ending of the same write, if one is running, was never delivered, or can now be seen to have happened.

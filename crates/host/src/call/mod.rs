@@ -29,6 +29,7 @@ mod weigh;
 
 use std::sync::Arc;
 
+use futures_util::future::BoxFuture;
 use hostward_content::handle::REVEAL;
 use hostward_judge::{Action, Handles};
 use hostward_load::{Share, offload};
@@ -108,9 +109,16 @@ enum Next {
 }
 
 impl Host {
-    async fn step(&self, mut caller: Caller, request: &Request, mut resumed: Resumed) -> Step {
+    /// A future is copied whole into each one that awaits it, and compiled again in each crate that does. Behind a
+    /// pointer this large one is neither. The call and its record are boxed for the same reason.
+    fn step<'a>(&'a self, caller: Caller, request: &'a Request, resumed: Resumed) -> BoxFuture<'a, Step> {
+        Box::pin(self.take_steps(caller, request, resumed))
+    }
+
+    async fn take_steps(&self, mut caller: Caller, request: &Request, mut resumed: Resumed) -> Step {
         let mut snapshot = self.snapshot();
-        let mut entry = AuditEntry::begin(self, &snapshot, &caller, request.method(), request.name());
+        let mut entry =
+            Box::new(AuditEntry::begin(self, &snapshot, &caller, request.method(), request.name()));
         entry.adopt(&mut caller);
         resumed.restore(&mut entry);
         if matches!(request, Request::Tool { name, .. } if name == REVEAL) {
@@ -119,7 +127,7 @@ impl Host {
         }
         let (call, next) = loop {
             let (mut call, arguments) = match resolve(self, snapshot, caller, request, &mut entry).await {
-                Ok(resolved) => resolved,
+                Ok((call, arguments)) => (Box::new(call), arguments),
                 Err(stop) => return record(entry, Err(stop)).await,
             };
             match authorize(&mut call, arguments, &mut resumed, &mut entry).await.transpose() {
@@ -182,7 +190,7 @@ async fn authorize(
 }
 
 /// The steps from `send` to `record`.
-async fn finish(mut call: Call, next: Flow<Next>, mut entry: AuditEntry) -> Step {
+async fn finish(mut call: Box<Call>, next: Flow<Next>, mut entry: Box<AuditEntry>) -> Step {
     let outcome = async {
         let (input, ending) = match next? {
             Next::Send(input, permit, delivery) => {
@@ -210,7 +218,7 @@ async fn finish(mut call: Call, next: Flow<Next>, mut entry: AuditEntry) -> Step
     record(entry, outcome).await
 }
 
-async fn record(entry: AuditEntry, outcome: Flow<Step>) -> Step {
+async fn record(entry: Box<AuditEntry>, outcome: Flow<Step>) -> Step {
     entry.record(outcome).await.unwrap_or_else(|refusal| Step::Done(refusal.into()))
 }
 
