@@ -184,15 +184,11 @@ pub(super) fn apply(plan: &Plan, files: &Files) -> Result<Option<PathBuf>> {
 
 /// Every stored secret.
 pub(super) fn stored(files: &Files) -> Result<hostward_import::Secrets> {
-    let mut stored = hostward_import::Secrets::new();
     // Opening the secrets would make the state folder, and a dry run leaves nothing behind.
-    if files.home.exists() {
-        let secrets = Secrets::open(&files.home)?;
-        for name in secrets.list()? {
-            stored.extend(secrets.get(&name)?.map(|value| (name, value)));
-        }
+    if !Secrets::path(&files.home).exists() {
+        return Ok(hostward_import::Secrets::new());
     }
-    Ok(stored)
+    Ok(Secrets::open(&files.home)?.all()?)
 }
 
 /// Where this user's files are.

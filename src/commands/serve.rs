@@ -133,6 +133,9 @@ fn report_gaps(host: &Host, sole: Option<&str>) {
             visible_line(name)
         );
     }
+    if sole.is_none() && snapshot.config.servers.is_empty() {
+        tracing::warn!("{} has no servers, so nothing is offered", host.files().config.display());
+    }
     for (server, reason) in snapshot.catalog.unavailable() {
         let is_all = sole.is_some() && *reason == Unavailable::Disabled;
         if is_all || matches!(reason, Unavailable::Unpinned | Unavailable::LaunchChanged) {

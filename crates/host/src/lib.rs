@@ -40,6 +40,7 @@ mod reply;
 mod resources;
 mod snapshot;
 mod source;
+mod stamp;
 mod sweep;
 mod tasks;
 mod telemetry;

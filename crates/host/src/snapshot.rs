@@ -9,10 +9,12 @@ use hostward_content::{Masker, RuleError, Trust};
 use hostward_judge::Policy;
 use hostward_rules::config::{ExpandError, Interpolated, Reference, Server};
 use hostward_rules::{Catalog, Config, Lock};
+use hostward_store::Secrets;
 
 use crate::local::Protected;
 use crate::maskers::Maskers;
-use crate::values::Values;
+use crate::stamp::Stamp;
+use crate::values::{self, Values};
 use crate::{Error, Options, Project, abridged, environment, files};
 
 /// Everything that was read from the operator's files.
@@ -38,6 +40,8 @@ pub struct Snapshot {
     /// The files that `${file:…}` names.
     pub(crate) secret_files: Vec<PathBuf>,
     pub(crate) protected: Protected,
+    /// Of every file that it was read from, each taken before the reading.
+    pub(crate) stamps: Vec<Stamp>,
 }
 
 impl Snapshot {
@@ -52,7 +56,12 @@ impl Snapshot {
 
     fn read(options: &Options, with_pins: bool) -> Result<Self, Error> {
         let files = &options.files;
+        let own = [files.config.clone(), files.lock(), Secrets::path(&files.home)];
+        let mut stamps: Vec<_> = own.into_iter().filter(|_| with_pins).map(Stamp::of).collect();
         let mut config = files.read_config()?;
+        let secret_files = values::files(config.interpolated());
+        stamps
+            .extend(secret_files.iter().chain(&config.policy).filter(|_| with_pins).cloned().map(Stamp::of));
         let sole = match options.only.as_deref() {
             Some([server]) if options.no_prefix => Some(server),
             _ => None,
@@ -78,7 +87,6 @@ impl Snapshot {
         let unusable = |error: RuleError| Error::Setting(error.to_string());
         let masker = Masker::new(&secrets).map_err(unusable)?;
         let maskers = Maskers::new(&masker, &secrets, &config, &values).map_err(unusable)?;
-        let secret_files = values.files();
         let has_confidential = config.enabled_servers().any(|server| {
             let tools =
                 lock.servers.get(&server.name).into_iter().flat_map(|pin| pin.definitions.tools.keys());
@@ -111,6 +119,7 @@ impl Snapshot {
             terms: Default::default(),
             secret_files,
             protected,
+            stamps,
         })
     }
 

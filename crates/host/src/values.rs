@@ -1,6 +1,7 @@
 //! What the config's `${secret:…}` and `${file:…}` references stood for when they were read.
 
-use std::collections::BTreeMap;
+use std::cell::OnceCell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::env;
 use std::path::{Path, PathBuf};
 
@@ -15,11 +16,14 @@ pub(crate) struct Values(BTreeMap<Reference, Result<Option<SecretString>, String
 impl Values {
     /// A value that is missing or unreadable is an error only where it is used.
     pub(crate) fn read<'a>(home: &Path, of: impl Iterator<Item = &'a Interpolated>) -> Result<Self, Error> {
-        let secrets = Secrets::open(home)?;
+        let (file, stored) = (Secrets::open(home)?, OnceCell::new());
         let read = |reference: &Reference| {
             let value = match reference {
                 Reference::Env(_) => return None,
-                Reference::Secret(name) => secrets.get(name).map_err(|error| error.to_string()),
+                Reference::Secret(name) => {
+                    let all = stored.get_or_init(|| file.all()).as_ref();
+                    all.map(|all| all.get(name).cloned()).map_err(ToString::to_string)
+                }
                 Reference::File(path) => {
                     files::read(path).map(|text| text.map(Into::into)).map_err(|error| error.to_string())
                 }
@@ -33,13 +37,6 @@ impl Values {
         self.0.values().flatten().flatten().map(ExposeSecret::expose_secret)
     }
 
-    pub(crate) fn files(&self) -> Vec<PathBuf> {
-        let path = |reference: &Reference| {
-            if let Reference::File(path) = reference { Some(path.clone()) } else { None }
-        };
-        self.0.keys().filter_map(path).collect()
-    }
-
     pub(crate) fn expand(&self, value: &Interpolated) -> Result<String, ExpandError> {
         value.expand(&|reference| self.look_up(reference))
     }
@@ -51,4 +48,11 @@ impl Values {
         let found = self.0.get(reference).cloned().unwrap_or(Ok(None))?;
         Ok(found.map(|value| value.expose_secret().to_owned()))
     }
+}
+
+/// The files that `${file:…}` names in these values.
+pub(crate) fn files<'a>(of: impl Iterator<Item = &'a Interpolated>) -> Vec<PathBuf> {
+    let path =
+        |reference: &Reference| if let Reference::File(path) = reference { Some(path.clone()) } else { None };
+    of.flat_map(Interpolated::references).filter_map(path).collect::<BTreeSet<_>>().into_iter().collect()
 }

@@ -48,6 +48,16 @@ pub enum Error {
          (replicas must all share one)", key.display()
     )]
     KeyMismatch { what: &'static str, key: PathBuf },
+    #[error(
+        "{} is missing, and the secrets and database beside it can be read only with it; put it back, or move that \
+         folder away to start afresh", .0.display()
+    )]
+    KeyLost(PathBuf),
+    #[error(
+        "{} was deleted or replaced while Hostward was running, so nothing can be recorded; put it back, or restart \
+         Hostward", .0.display()
+    )]
+    Gone(PathBuf),
     #[error("cannot use {}: {cause}", path.display())]
     File { path: PathBuf, cause: String },
     #[error("`{name}` ({limit}) is reached; wait for some to expire, or raise it under [limits]")]

@@ -9,7 +9,8 @@ use hmac::{Hmac, KeyInit, Mac};
 use sha2::Sha256;
 
 use crate::ids::random;
-use crate::{Error, Result, files};
+use crate::presence::DATABASE;
+use crate::{Error, Result, Secrets, files};
 
 const KEY_FILE: &str = "master.key";
 const WHAT: &str = "master key file";
@@ -19,6 +20,8 @@ const SEAL_FORMAT: u8 = 1;
 #[derive(Clone)]
 pub struct Keys {
     path: PathBuf,
+    /// Names the master key, to tell when the file has another.
+    check: Digest,
     hash: Hasher,
     sealer: Sealer,
     /// Kept apart from `hash` and `sealer`, whose outputs leave the host.
@@ -27,7 +30,8 @@ pub struct Keys {
 }
 
 impl Keys {
-    /// Reads `master.key`, making the folder and the key on first use. Racing processes get the same key.
+    /// Reads `master.key`, making the folder and the key on first use. Racing processes get the same key. A key is never
+    /// made beside data that was stored under another.
     pub fn load(folder: &Path) -> Result<Self> {
         files::private_folder(folder).map_err(|cause| Error::file(folder, &cause))?;
         let path = folder.join(KEY_FILE);
@@ -35,18 +39,23 @@ impl Keys {
             Some(text) => text,
             None => create(folder)?,
         };
-        let mut master = [0; 32];
-        hex::decode_to_slice(files::versioned(&text, "hostward-key", WHAT)?.concat(), &mut master)
-            .map_err(|_| Error::Damaged(WHAT))?;
-        let master = Hasher::new(master);
+        let master = master(&text)?;
         let derive = |purpose| master.hash(purpose, &[]).0;
         Ok(Self {
             path,
+            check: master.hash("check", &[]),
             hash: Hasher::new(derive("hash")),
             sealer: Sealer::new(derive("seal")),
             internal: Hasher::new(derive("internal")),
             at_rest: Sealer::new(derive("at rest")),
         })
+    }
+
+    /// Fails unless the file still holds this key. What is stored under a key that is lost can never be read.
+    pub fn confirm(&self) -> Result<()> {
+        let now = files::read(&self.path)?.and_then(|text| master(&text).ok());
+        let is_same = now.is_some_and(|master| master.hash("check", &[]) == self.check);
+        if is_same { Ok(()) } else { Err(Error::Gone(self.path.clone())) }
     }
 
     /// A keyed hash of `parts`. Another purpose, or the same bytes split another way, gives another hash.
@@ -79,10 +88,21 @@ impl fmt::Debug for Keys {
     }
 }
 
+fn master(text: &str) -> Result<Hasher> {
+    let mut master = [0; 32];
+    hex::decode_to_slice(files::versioned(text, "hostward-key", WHAT)?.concat(), &mut master)
+        .map_err(|_| Error::Damaged(WHAT))?;
+    Ok(Hasher::new(master))
+}
+
 fn create(folder: &Path) -> Result<String> {
     let _lock = files::lock(&folder.join("master.lock"))?;
     if let Some(text) = files::read(&folder.join(KEY_FILE))? {
         return Ok(text);
+    }
+    let holds_data = |path: PathBuf| path.metadata().is_ok_and(|file| file.len() > 0);
+    if [folder.join(DATABASE), Secrets::path(folder)].into_iter().any(holds_data) {
+        return Err(Error::KeyLost(folder.join(KEY_FILE)));
     }
     let text = format!("hostward-key 1 {}\n", hex::encode(random::<32>()));
     files::replace(folder, KEY_FILE, &text)?;

@@ -23,6 +23,7 @@ mod keys;
 mod notices;
 mod operations;
 mod options;
+mod presence;
 mod queue;
 mod secrets;
 mod single_use;

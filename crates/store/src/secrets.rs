@@ -32,6 +32,11 @@ impl Secrets {
         Ok(self.read()?.remove(name).map(SecretString::from))
     }
 
+    /// Every secret, by its name.
+    pub fn all(&self) -> Result<BTreeMap<String, SecretString>> {
+        Ok(self.read()?.into_iter().map(|(name, value)| (name, value.into())).collect())
+    }
+
     /// The names that are set, sorted.
     pub fn list(&self) -> Result<Vec<String>> {
         Ok(self.read()?.into_keys().collect())

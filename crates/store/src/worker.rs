@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use crate::job::Job;
+use crate::presence::Presence;
 use crate::queue::{Duty, Held, Queue};
 use crate::sql::{self, Access, Driver, Lock, Sent, Tx};
 use crate::store::Shared;
@@ -21,7 +22,13 @@ pub(crate) fn threads(options: &Options) -> &'static [&'static [Duty]] {
 
 pub(crate) fn serve(shared: &Shared, thread: usize) {
     let _abandon = Abandon(&shared.queue, thread);
-    let mut worker = Worker { shared, driver: None, unreachable: None, progress: audit::Progress::default() };
+    let mut worker = Worker {
+        shared,
+        driver: None,
+        presence: Presence::default(),
+        unreachable: None,
+        progress: audit::Progress::default(),
+    };
     loop {
         let batch = shared.queue.next(thread, shared.options.lease);
         worker.unreachable = None;
@@ -73,6 +80,7 @@ type Jobs = Vec<Box<dyn Job>>;
 struct Worker<'a> {
     shared: &'a Shared,
     driver: Option<Box<dyn Driver>>,
+    presence: Presence,
     /// Why connecting failed in this batch, so that its jobs do not each wait for the same failure.
     unreachable: Option<Error>,
     progress: audit::Progress,
@@ -200,6 +208,7 @@ impl Worker<'_> {
 
     /// A connection that died while idle is replaced here, before any work has been done on it.
     fn connection(&mut self) -> Result<Box<dyn Driver>> {
+        self.presence.confirm(self.shared, &mut self.driver)?;
         if let Some(mut driver) = self.driver.take()
             && driver.is_alive()
         {
@@ -208,7 +217,9 @@ impl Worker<'_> {
         if let Some(error) = &self.unreachable {
             return Err(error.clone());
         }
-        sql::connect(self.shared).inspect_err(|error| self.unreachable = Some(error.clone()))
+        let driver = sql::connect(self.shared).inspect_err(|error| self.unreachable = Some(error.clone()))?;
+        self.presence.opened(self.shared);
+        Ok(driver)
     }
 }
 

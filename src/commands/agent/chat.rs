@@ -23,6 +23,7 @@ impl Args {
         }
         let screen = Screen::new("chat", globals.yes, false);
         globals::with_own_interrupts(Options::new(globals.files()?), async |host| {
+            host.watch();
             self.talk(host, &screen).await
         })
         .await

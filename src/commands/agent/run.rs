@@ -30,6 +30,7 @@ impl Args {
         }
         let screen = Screen::new("run", globals.yes, self.format.json);
         globals::with_own_interrupts(Options::new(globals.files()?), async |host| {
+            host.watch();
             self.carry_out(host, &screen).await
         })
         .await

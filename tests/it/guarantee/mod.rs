@@ -11,6 +11,7 @@ mod hooks;
 mod local;
 mod manual;
 mod model;
+mod noticing;
 mod office;
 mod other_requests;
 mod outages;

@@ -9,6 +9,7 @@ use crate::db::{Db, MINUTE, SECOND, eventually};
 use crate::samples::*;
 
 on_both!(
+    writes_stop_while_the_key_is_away,
     a_locked_database_refuses_writes_and_keeps_records,
     a_newer_format_or_another_key_is_refused,
     nothing_private_is_readable_at_rest,
@@ -37,10 +38,22 @@ async fn a_locked_database_refuses_writes_and_keeps_records(db: Db) {
     assert_eq!(store.prior(&write(&store, "7")).await.unwrap(), Prior::Clear);
 }
 
+async fn writes_stop_while_the_key_is_away(db: Db) {
+    let (store, key) = (db.open(), db.folder.path().join("master.key"));
+    store.check().await.unwrap();
+    let original = fs::read(&key).unwrap();
+    fs::write(&key, format!("hostward-key 1 {}", "0".repeat(64))).unwrap();
+    assert_eq!(store.begin(write(&store, "7")).await.unwrap_err(), Error::Gone(key.clone()));
+    fs::remove_file(&key).unwrap();
+    assert_eq!(store.begin(write(&store, "7")).await.unwrap_err(), Error::Gone(key.clone()));
+    fs::write(&key, original).unwrap();
+    assert!(matches!(store.begin(write(&store, "7")).await, Ok(Begin::Started(_))));
+}
+
 async fn a_newer_format_or_another_key_is_refused(db: Db) {
     db.open().check().await.unwrap();
     let key = db.folder.path().join("master.key");
-    fs::remove_file(&key).unwrap();
+    fs::write(&key, format!("hostward-key 1 {}", "0".repeat(64))).unwrap();
     assert_eq!(db.open().check().await, Err(Error::KeyMismatch { what: "database", key }));
     db.sql("UPDATE store SET version = 4").await;
     assert_eq!(db.open().check().await, Err(Error::Newer { what: "database", found: 4, supported: 3 }));
