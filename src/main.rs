@@ -38,10 +38,30 @@ struct Cli {
     globals: Globals,
 }
 
+impl Cli {
+    /// An editor runs `hook` before every tool, so that is parsed without describing the other commands. Help and
+    /// errors are left to the whole parser.
+    fn of_a_hook() -> Option<Self> {
+        #[derive(Parser)]
+        struct Alone {
+            #[command(flatten)]
+            args: commands::HookArgs,
+            #[command(flatten)]
+            globals: Globals,
+        }
+        let words = || std::env::args_os().skip(1);
+        words().next().filter(|command| command == "hook")?;
+        let Alone { args, globals } = Alone::try_parse_from(words()).ok()?;
+        Some(Self { command: Command::Hook(args), globals })
+    }
+}
+
 fn main() -> ExitCode {
     hostward_sandbox::run_if_launcher();
-    let mut matches = help::grouped(Cli::command()).get_matches();
-    let cli = Cli::from_arg_matches_mut(&mut matches).unwrap_or_else(|error| error.exit());
+    let cli = Cli::of_a_hook().unwrap_or_else(|| {
+        let mut matches = help::grouped(Cli::command()).get_matches();
+        Cli::from_arg_matches_mut(&mut matches).unwrap_or_else(|error| error.exit())
+    });
     let status = match run(cli).and_then(|()| terminal::finish()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => failure.report(),

@@ -34,6 +34,7 @@ mod uninstall;
 
 use tokio::runtime::Builder;
 
+pub(crate) use self::hooks::run::Args as HookArgs;
 use crate::failure::Result;
 use crate::globals::Globals;
 
@@ -122,7 +123,7 @@ pub(crate) enum Command {
     /// Run the gateway, which your editors talk to
     Serve(serve::Args),
     /// Handle one editor event; `hooks install` sets this up
-    Hook(hooks::run::Args),
+    Hook(HookArgs),
     /// Run a test server that shows what any MCP client leaks
     Canary(canary::Args),
     /// Make shell completions, man pages or the config's schema

@@ -36,6 +36,9 @@ const CACHES: [&str; 8] = [
     ".m2/repository",
 ];
 
+/// What in a project runs outside the sandbox once it is opened or committed, and that an editor may leave writable.
+pub(crate) const STEERING: [&str; 4] = [".envrc", ".githooks", ".husky", ".mcp.json"];
+
 /// What commands may and may not touch, besides writing in the project.
 #[derive(Debug)]
 pub struct Confinement {

@@ -85,11 +85,13 @@ pub enum Act {
     Other,
 }
 
-/// A way in which text gets from one conversation into another.
+/// A way in which text gets into a conversation from outside it.
 #[derive(Debug, PartialEq)]
 pub enum Crossing {
     /// The model reads others.
     Reads,
+    /// The model reads a server's resource, which a gateway cannot tie to any one conversation.
+    Resource,
     /// The model sends a message to this session.
     Tells(String),
     /// The model sends one that arrives in this session exactly as if the person had typed it.
@@ -130,7 +132,8 @@ impl Event {
                 let (id, can_ask) = (id(&event, "tool_use_id").ok(), editor.can_ask(&event));
                 let input = event["tool_input"].take();
                 let act = if name.starts_with("mcp__") { Act::Mcp } else { editor.act(&name, &input) };
-                let crossing = editor.crossing(&name, &input);
+                let resource = editor.reads_resource(&name).then_some(Crossing::Resource);
+                let crossing = resource.or_else(|| editor.crossing(&name, &input));
                 Happening::Tool(ToolUse { id, name, input, act, crossing, can_ask })
             }
             _ => Happening::Other,

@@ -6,9 +6,11 @@ use std::path::{Path, PathBuf};
 use hostward_import::{Diff, Error, Places, Receipt, Setting, SettingsFile, write_atomic};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
 use crate::event::{BEFORE_TOOL, PROMPT, START};
 use crate::layers::Layer;
+use crate::status::FOLDER;
 use crate::{Confinement, EDITORS, Editor};
 
 pub(crate) const EVENTS: [&str; 3] = [START, PROMPT, BEFORE_TOOL];
@@ -17,7 +19,7 @@ pub(crate) const CONFINE_FLAG: &str = "--confine-shell";
 const TIMEOUT: u64 = 30;
 const VERSION: u32 = 1;
 
-/// One editor of one user.
+/// One editor, with one of its folders. A user may have several, as for two accounts.
 #[derive(Clone)]
 pub struct Setup {
     /// The editor.
@@ -36,10 +38,13 @@ pub struct Changes {
     receipts: Receipts,
 }
 
-/// `STATE/hooks/EDITOR.json`: the way back.
+/// `STATE/hooks/EDITOR-HASH.json`: the way back.
 #[derive(Serialize, Deserialize)]
 struct Receipts {
     version: u32,
+    editor: String,
+    /// The editor's own folder.
+    folder: PathBuf,
     /// In the order of adding.
     added: Vec<Receipt>,
     /// What of the config the confinement was made from.
@@ -50,7 +55,41 @@ impl Setup {
     /// The editor as the environment places it.
     pub fn new(editor: &'static dyn Editor, places: &Places) -> Self {
         let (variable, usual) = editor.folder();
-        Self { editor, folder: places.folder(variable, usual), state: places.state.clone() }
+        let folder = places.folder(variable, usual);
+        let real = folder.canonicalize().ok();
+        let is_this = |known: &Self| {
+            known.editor.id() == editor.id() && real.is_some() && known.folder.canonicalize().ok() == real
+        };
+        let known = Self::recorded(&places.state).into_iter().find(is_this);
+        known.unwrap_or_else(|| Self { editor, folder, state: places.state.clone() })
+    }
+
+    /// Each editor as the environment places it, then every other folder that has the hooks.
+    pub fn all(places: &Places) -> Vec<Self> {
+        let mut all = Vec::from(EDITORS.map(|editor| Self::new(editor, places)));
+        let mut others = Self::recorded(&places.state);
+        others.retain(|other| all.iter().all(|setup| setup.state_file("json") != other.state_file("json")));
+        all.extend(others);
+        all
+    }
+
+    fn recorded(state: &Path) -> Vec<Self> {
+        let files = fs::read_dir(state.join(FOLDER)).into_iter().flatten().flatten();
+        let setup = |Receipts { editor, folder, .. }| {
+            Some(Self { editor: crate::editor(&editor)?, folder, state: state.to_owned() })
+        };
+        let mut all: Vec<_> = files.filter_map(|file| setup(Receipts::read(&file.path())?)).collect();
+        all.sort_by(|a, b| a.folder.cmp(&b.folder));
+        all
+    }
+
+    /// The command `hostward hooks VERB` for this editor, with the variable that names its folder if that is not the
+    /// usual one.
+    pub fn command_to(&self, verb: &str) -> String {
+        let (variable, usual) = self.editor.folder();
+        let is_usual = std::env::home_dir().is_some_and(|home| home.join(usual) == self.folder);
+        let prefix = format!("{variable}={} ", quote(&self.folder.to_string_lossy()));
+        format!("{}hostward hooks {verb} {}", if is_usual { "" } else { &prefix }, self.editor.id())
     }
 
     /// Installs the hooks in place of any earlier ones, and confines the shell or stops doing so.
@@ -69,7 +108,8 @@ impl Setup {
 
     /// Takes back what was installed. Without its receipts it still finds the hooks, though not the sandbox's settings.
     pub fn remove(&self) -> Result<Changes, Error> {
-        let receipts = Receipts { version: VERSION, added: Vec::new(), basis: None };
+        let (editor, folder) = (self.editor.id().to_owned(), self.folder.clone());
+        let receipts = Receipts { version: VERSION, editor, folder, added: Vec::new(), basis: None };
         let mut changes = Changes { files: Vec::new(), path: self.state_file("json"), receipts };
         for receipt in self.receipts().iter().flat_map(|it| it.added.iter().rev()) {
             changes.file(&receipt.path)?.take_back(receipt)?;
@@ -92,27 +132,23 @@ impl Setup {
 
     /// How to get rid of a hook that fails, as a sentence.
     pub fn way_out(&self) -> String {
-        let (id, file) = (self.editor.id(), self.hooks_file());
-        format!(
-            "To remove it, run `hostward hooks remove {id}`, or delete its entries in {}.",
-            file.display()
-        )
+        let (remove, file) = (self.command_to("remove"), self.hooks_file());
+        format!("To remove it, run `{remove}`, or delete its entries in {}.", file.display())
     }
 
     /// Says so if the config has changed since the shell was confined. `wanted` is what it asks for now.
     pub fn outdated(&self, wanted: &Confinement) -> Option<String> {
         (self.receipts()?.basis? != wanted.basis).then(|| {
             format!(
-                "the config's vouched hosts or secret files have changed since the shell was confined. Run `hostward \
-                 hooks install {} {CONFINE_FLAG}`",
-                self.editor.id()
+                "the config's vouched hosts or secret files have changed since the shell was confined. Run `{} \
+                 {CONFINE_FLAG}`",
+                self.command_to("install")
             )
         })
     }
 
     fn receipts(&self) -> Option<Receipts> {
-        let receipts: Receipts = serde_json::from_slice(&fs::read(self.state_file("json")).ok()?).ok()?;
-        (receipts.version == VERSION).then_some(receipts)
+        Receipts::read(&self.state_file("json"))
     }
 
     /// Each event that has a hook of ours, with the index of its group and its command.
@@ -150,7 +186,9 @@ impl Setup {
     }
 
     pub(crate) fn state_file(&self, extension: &str) -> PathBuf {
-        self.state.join("hooks").join(self.editor.id()).with_extension(extension)
+        let folder: PathBuf = self.folder.components().collect();
+        let hash = hex::encode(&Sha256::digest(folder.as_os_str().as_encoded_bytes())[..6]);
+        self.state.join(FOLDER).join(format!("{}-{hash}.{extension}", self.editor.id()))
     }
 
     fn is_ours(&self, hook: &Value) -> bool {
@@ -160,25 +198,37 @@ impl Setup {
             .is_some_and(|command| command.contains(&signature) && command.contains(" --state "))
     }
 
+    fn hook(&self, event: &str, places: &Places, confines: bool) -> Setting {
+        let command = self.command(event, &places.program, &places.config, confines);
+        let mut hook = json!({ "type": "command", "command": command, "timeout": TIMEOUT });
+        if event == BEFORE_TOOL {
+            self.editor.fail_closed(&mut hook);
+        }
+        Setting::item(&["hooks", event], json!({ "hooks": [hook] }))
+    }
+
     /// Every place is spelled out, because a project can set a hook's environment. A program that is gone stops
     /// nothing, and the person is told at each prompt.
-    fn hook(&self, event: &str, places: &Places, confines: bool) -> Setting {
-        let [program, config, state, folder] = [&places.program, &places.config, &self.state, &self.folder]
-            .map(|path| quote(&path.to_string_lossy()));
+    fn command(&self, event: &str, program: &Path, config: &Path, confines: bool) -> String {
+        let [program, config, state, folder] =
+            [program, config, &self.state, &self.folder].map(|path| quote(&path.to_string_lossy()));
         let (id, flag) =
             (self.editor.id(), if confines { format!(" {CONFINE_FLAG}") } else { String::new() });
         let run =
             format!("{program} hook {id} {event} --config {config} --state {state} --folder {folder}{flag}");
-        let mut hook = json!({ "type": "command", "command": "", "timeout": TIMEOUT });
         if event == BEFORE_TOOL {
-            hook["command"] = format!("[ ! -x {program} ] || {run}").into();
-            self.editor.fail_closed(&mut hook);
-        } else {
-            let warning = format!("The Hostward hook cannot run. {}", self.way_out());
-            let warning = quote(&json!({ "systemMessage": warning }).to_string());
-            hook["command"] = format!("{run} || printf %s {warning}").into();
+            // Without `exec`, dash starts a second process for every tool call.
+            return format!("[ ! -x {program} ] || exec {run}");
         }
-        Setting::item(&["hooks", event], json!({ "hooks": [hook] }))
+        let warning = format!("The Hostward hook cannot run. {}", self.way_out());
+        format!("{run} || printf %s {}", quote(&json!({ "systemMessage": warning }).to_string()))
+    }
+}
+
+impl Receipts {
+    fn read(path: &Path) -> Option<Self> {
+        let receipts: Self = serde_json::from_slice(&fs::read(path).ok()?).ok()?;
+        (receipts.version == VERSION).then_some(receipts)
     }
 }
 

@@ -11,6 +11,7 @@ mod editors;
 mod event;
 mod install;
 mod layers;
+mod lineage;
 mod status;
 mod transcript;
 
@@ -19,5 +20,6 @@ pub use confinement::{Confinement, REGISTRIES};
 pub use editors::{EDITORS, Editor, editor};
 pub use event::{Act, BEFORE_TOOL, BadInput, Crossing, Event, Happening, MAX_INPUT, ToolUse};
 pub use install::{Changes, Setup};
+pub use lineage::Lineage;
 pub use status::{Status, has_been_heard};
 pub use transcript::{Confirmation, Prompt, Transcript, mentions};

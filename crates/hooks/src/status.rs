@@ -1,9 +1,10 @@
 //! Whether an editor's hooks are installed, arriving and in force.
 
 use std::fs::{self, File};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use hostward_import::Places;
 use serde::Serialize;
 use serde::de::IgnoredAny;
 
@@ -12,17 +13,21 @@ use crate::layers::Layer;
 use crate::{Confinement, Setup};
 
 /// In the state folder. It exists once hooks were installed or heard from.
-const FOLDER: &str = "hooks";
+pub(crate) const FOLDER: &str = "hooks";
 
 /// How things stand for one editor in one project. The texts name the project's files, so show them with care.
 #[derive(Debug, Serialize)]
 pub struct Status {
     /// The editor's id.
     pub client: &'static str,
+    /// The editor's own folder.
+    pub folder: PathBuf,
     /// Whether its settings have the hooks.
     pub installed: bool,
     /// Why they do not run here, if they do not.
     pub problem: Option<String>,
+    /// How they differ from what would be installed now, if they run another program or serve other files.
+    pub mismatch: Option<String>,
     /// When a hook last ran, in any project.
     #[serde(skip)]
     pub last_heard: Option<SystemTime>,
@@ -43,8 +48,9 @@ impl Setup {
     /// Notes that a hook has run.
     pub fn note_heard(&self) -> std::io::Result<()> {
         let path = self.state_file("heard");
-        let file = File::create(&path)
-            .or_else(|_| fs::create_dir(self.state.join(FOLDER)).and(File::create(&path)))?;
+        // Truncating would have ext4 flush the file when it is closed.
+        let open = || File::options().append(true).create(true).open(&path);
+        let file = open().or_else(|_| fs::create_dir_all(self.state.join(FOLDER)).and_then(|()| open()))?;
         file.set_modified(SystemTime::now())
     }
 
@@ -76,13 +82,39 @@ impl Setup {
         self.installed().iter().any(|(_, _, command)| command.contains(CONFINE_FLAG))
     }
 
-    /// How things stand in `project`. `wanted` is the confinement that the config asks for now.
-    pub fn status(&self, project: &Path, wanted: Option<&Confinement>) -> Status {
-        let (hooks, id) = (self.installed(), self.editor.id());
-        let program = hooks.first().and_then(|(_, _, command)| shlex::split(command)?.into_iter().next());
-        let confines = self.confines();
-        let again = format!("hostward hooks install {id}{}", if confines { " --confine-shell" } else { "" });
-        let problem = match program {
+    /// The command that installs them again as they are.
+    fn again(&self) -> String {
+        self.command_to("install") + if self.confines() { " --confine-shell" } else { "" }
+    }
+
+    /// Says so if the installed command, as `words`, is not for this program and its files.
+    fn mismatch(&self, words: &[String], places: &Places) -> Option<String> {
+        let after = |flag: &str| words.iter().skip_while(|word| *word != flag).nth(1);
+        let named = [
+            (words.first(), &places.program),
+            (after("--config"), &places.config),
+            (after("--state"), &places.state),
+            (after("--folder"), &self.folder),
+        ];
+        let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        named.into_iter().find_map(|(found, wanted)| {
+            let found = found.filter(|found| real(found.as_ref()) != real(wanted))?;
+            Some(format!("they use {found}, not {}. Run `{}`", wanted.display(), self.again()))
+        })
+    }
+
+    /// How things stand in `project`. `wanted` is the confinement that the config asks for now, and `loosened` is why
+    /// the hook would ask before a command there.
+    pub fn status(
+        &self,
+        places: &Places,
+        project: &Path,
+        wanted: Option<&Confinement>,
+        loosened: Option<String>,
+    ) -> Status {
+        let (hooks, confines, again) = (self.installed(), self.confines(), self.again());
+        let words = hooks.first().and_then(|(_, _, command)| shlex::split(command)).unwrap_or_default();
+        let problem = match words.first() {
             None => Layer::read(self.hooks_file()).err(),
             Some(_) if hooks.len() < EVENTS.len() => {
                 Some(format!("some of them were deleted. Run `{again}`"))
@@ -92,8 +124,7 @@ impl Setup {
             }
             Some(_) => self.ignored().or_else(|| self.editor.runs_hooks(self, project).err()),
         };
-        let broken =
-            || self.editor.is_confined(self, project).err().or_else(|| Confinement::obstacle(self.editor));
+        let broken = || loosened.or_else(|| Confinement::obstacle(self.editor));
         let ignored = self.ignored().filter(|_| self.hooks_file() == self.sandbox_file());
         let broken = confines.then(|| ignored.or_else(broken)).flatten();
         let caveat = || {
@@ -103,8 +134,10 @@ impl Setup {
         let shell_confined = confines && broken.is_none();
         let shell = (!shell_confined).then_some("everything that a command does");
         Status {
-            client: id,
+            client: self.editor.id(),
+            folder: self.folder.clone(),
             installed: !hooks.is_empty(),
+            mismatch: self.mismatch(&words, places).filter(|_| problem.is_none()),
             problem,
             last_heard: self.state_file("heard").metadata().and_then(|file| file.modified()).ok(),
             shell_confined,

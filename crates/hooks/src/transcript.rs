@@ -66,9 +66,9 @@ impl Transcript {
         self.path.as_ref().and_then(|path| path.metadata().ok()).map_or(0, |file| file.len())
     }
 
-    /// Looks for a typed prompt that has one of `words`: soon after `offset`, near the end, and then everywhere if
-    /// `thorough`.
-    pub fn confirm(&self, words: &[String], offset: u64, thorough: bool) -> Confirmation {
+    /// Looks for a typed prompt that has one of `words`: soon after each of `offsets`, and near the end. Only if no
+    /// prompt there has them does it search everything after `rest`.
+    pub fn confirm(&self, words: &[String], offsets: &[u64], rest: Option<u64>) -> Confirmation {
         let (Some(editor), Some(path)) = (crate::editor(&self.editor), &self.path) else {
             return Confirmation::Refuted;
         };
@@ -79,15 +79,17 @@ impl Transcript {
             }
             let mut file = File::open(real)?;
             let (length, mut found) = (file.metadata()?.len(), Confirmation::Absent);
-            let stretches = [(offset, NEAR), (length.saturating_sub(NEAR), NEAR), (0, MAX_TRANSCRIPT)];
-            for stretch in stretches.into_iter().take(if thorough { 3 } else { 2 }) {
-                match search(editor, &mut file, stretch, words)? {
+            for from in offsets.iter().copied().chain([length.saturating_sub(NEAR)]) {
+                match search(editor, &mut file, (from, NEAR), words)? {
                     Confirmation::Absent => {}
                     Confirmation::Refuted => found = Confirmation::Refuted,
                     typed => return Ok(typed),
                 }
             }
-            Ok(found)
+            match rest.filter(|_| found == Confirmation::Absent) {
+                Some(from) => search(editor, &mut file, (from, MAX_TRANSCRIPT), words),
+                None => Ok(found),
+            }
         };
         search().unwrap_or_else(|error: io::Error| match error.kind() {
             io::ErrorKind::NotFound => Confirmation::Absent,
@@ -150,7 +152,9 @@ pub fn mentions(prompt: &str) -> BTreeSet<(String, String)> {
 fn outside_pastes(prompt: &str) -> impl Iterator<Item = &str> {
     let (before, rest) = prompt.split_once(PASTE_START).unwrap_or((prompt, ""));
     let after = rest.rsplit_once(PASTE_END).and_then(|(_, tag)| tag.split_once('>'));
-    Words::tokens(before).chain(Words::tokens(after.map_or("", |(_, after)| after)))
+    Words::tokens(before)
+        .chain(Words::tokens(after.map_or("", |(_, after)| after)))
+        .filter(|word| !word.is_empty())
 }
 
 /// For a prompt in which the editor does not mark what was pasted or piped: whether it is short enough to be typed.
@@ -170,7 +174,7 @@ mod tests {
             ("a <pasted_content>b", "a"),
             ("a b", "a b"),
         ] {
-            let words: Vec<_> = outside_pastes(prompt).filter(|word| !word.is_empty()).collect();
+            let words: Vec<_> = outside_pastes(prompt).collect();
             assert_eq!(words.join(" "), typed);
         }
     }
@@ -184,10 +188,10 @@ mod tests {
         let mut transcript =
             Transcript { editor: "claude-code".into(), folder: home.path().into(), path: Some(path) };
         let words = ["zoë@a.example".to_owned()];
-        assert_eq!(transcript.confirm(&words, 9, false), Confirmation::Absent);
-        assert_eq!(transcript.confirm(&words, 9, true), Confirmation::Typed(words[0].clone()));
+        assert_eq!(transcript.confirm(&words, &[9], None), Confirmation::Absent);
+        assert_eq!(transcript.confirm(&words, &[9], Some(0)), Confirmation::Typed(words[0].clone()));
         transcript.folder.push("projects");
         std::fs::create_dir(&transcript.folder).unwrap();
-        assert_eq!(transcript.confirm(&words, 9, true), Confirmation::Refuted);
+        assert_eq!(transcript.confirm(&words, &[9], Some(0)), Confirmation::Refuted);
     }
 }

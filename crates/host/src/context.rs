@@ -32,19 +32,10 @@ impl StoredContext {
     /// Loads a conversation. The shared context and an editor's are always tainted, so they are loaded only when a
     /// verdict depends on them.
     pub(crate) async fn open(host: &Host, snapshot: &Snapshot, caller: &Caller) -> Result<Self> {
-        Self::open_in(host.store(), host.0.known_facts.clone(), snapshot, caller).await
-    }
-
-    pub(crate) async fn open_in(
-        store: &Store,
-        known_facts: KnownFacts,
-        snapshot: &Snapshot,
-        caller: &Caller,
-    ) -> Result<Self> {
         let conversation = caller.conversation.as_ref().filter(|named| named.id != SHARED_CONTEXT);
         let mut context = Self {
-            store: store.clone(),
-            known_facts,
+            store: host.store().clone(),
+            known_facts: host.0.known_facts.clone(),
             key: ContextKey::new(&caller.principal.name, caller.context_id()),
             ttl: conversation.is_none().then_some(snapshot.config.contexts.ttl),
             state: Arc::new(if conversation.is_some() { Context::clean() } else { Context::opaque() }),

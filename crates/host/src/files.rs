@@ -84,12 +84,23 @@ impl Files {
     }
 
     pub(crate) fn open_store(&self, config: Option<&Config>, clock: Clock) -> Result<Store, Error> {
+        self.open_store_at(config, self.store_url(config)?, clock)
+    }
+
+    /// For a process that ends within milliseconds.
+    pub(crate) fn open_store_briefly(&self, config: Option<&Config>) -> Result<Store, Error> {
+        let mut options = self.store_options(config, self.store_url(config)?);
+        options.is_brief = true;
+        Ok(Store::open(options)?)
+    }
+
+    fn store_url(&self, config: Option<&Config>) -> Result<Option<String>, Error> {
         let expand = |url| {
             let values = Values::read(&self.home, std::iter::once(url))?;
             values.expand(url).map_err(|error| Error::Setting(format!("store.url: {error}")))
         };
         let url = config.and_then(|config| config.store.url.as_ref());
-        self.open_store_at(config, url.map(expand).transpose()?, clock)
+        url.map(expand).transpose()
     }
 
     pub(crate) fn open_store_at(
@@ -98,8 +109,13 @@ impl Files {
         url: Option<String>,
         clock: Clock,
     ) -> Result<Store, Error> {
-        let mut options = hostward_store::Options::new(&self.home);
+        let mut options = self.store_options(config, url);
         options.clock = clock;
+        Ok(Store::open(options)?)
+    }
+
+    fn store_options(&self, config: Option<&Config>, url: Option<String>) -> hostward_store::Options {
+        let mut options = hostward_store::Options::new(&self.home);
         options.url = url.map(Into::into);
         if let Some(Config { limits, contexts, .. }) = config {
             // Without hooks, a mark would have lasted this long.
@@ -108,7 +124,7 @@ impl Files {
             options.max_stored = limits.max_stored as u64;
             options.max_held_approvals = limits.max_held_approvals;
         }
-        Ok(Store::open(options)?)
+        options
     }
 
     /// Changes the pins. Readers see the old file or the new one, and two writers lose nothing of each other's.

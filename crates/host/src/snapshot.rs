@@ -83,9 +83,12 @@ impl Snapshot {
         let key = config.model.iter().flat_map(|model| &model.key).flat_map(Interpolated::references);
         let key = key.filter_map(|reference| values.look_up(reference).ok()?);
         let inherited = config.enabled_servers().flat_map(|server| environment::inherited_secrets(server));
-        let secrets: Vec<_> = values.secrets().map(str::to_owned).chain(key).chain(inherited).collect();
+        let mut secrets: Vec<_> = values.secrets().map(str::to_owned).chain(key).chain(inherited).collect();
         let unusable = |error: RuleError| Error::Setting(error.to_string());
-        let masker = Masker::new(&secrets).map_err(unusable)?;
+        // A hook speaks to no server, so no weak secret concerns it.
+        secrets.retain(|secret| with_pins || !Masker::is_weak(secret));
+        let masker = if with_pins { Masker::new(&secrets) } else { Masker::for_one_text(&secrets) };
+        let masker = masker.map_err(unusable)?;
         let maskers = Maskers::new(&masker, &secrets, &config, &values).map_err(unusable)?;
         let has_confidential = config.enabled_servers().any(|server| {
             let tools =

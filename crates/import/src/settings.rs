@@ -27,6 +27,10 @@ pub struct Receipt {
     /// The file.
     pub path: PathBuf,
     before: Option<String>,
+    /// Whether `path` was a symbolic link.
+    was_linked: bool,
+    /// Whether its folder was missing.
+    lacked_folder: bool,
     written_sha256: String,
     /// The settings that the file did not have already.
     added: Vec<Setting>,
@@ -36,9 +40,11 @@ pub struct Receipt {
 pub struct SettingsFile {
     path: PathBuf,
     on_disk: Option<Vec<u8>>,
-    /// False while there is no file, and nothing to put in one.
-    exists: bool,
+    /// `None` while there is no file, and nothing to put in one.
+    content: Option<Vec<u8>>,
     document: Document,
+    /// Whether its folder was made for it alone.
+    owns_folder: bool,
 }
 
 impl Setting {
@@ -66,7 +72,7 @@ impl SettingsFile {
     pub fn open(path: &Path) -> Result<Self, Error> {
         let on_disk = file::read(path)?;
         let document = parse(path, on_disk.clone())?;
-        Ok(Self { path: path.to_owned(), exists: on_disk.is_some(), on_disk, document })
+        Ok(Self { path: path.to_owned(), content: on_disk.clone(), on_disk, document, owns_folder: false })
     }
 
     /// Where it is.
@@ -96,19 +102,23 @@ impl SettingsFile {
             }
             added.push(setting.clone());
         }
-        Ok(Receipt { path: self.path.clone(), before, written_sha256: digest(self.document.bytes()), added })
+        Ok(Receipt {
+            path: self.path.clone(),
+            before,
+            was_linked: self.path.is_symlink(),
+            lacked_folder: self.owns_folder || self.path.parent().is_some_and(|folder| !folder.exists()),
+            written_sha256: digest(self.document.bytes()),
+            added,
+        })
     }
 
     /// Takes out what was added. An untouched file gets its old bytes back, and any other keeps the edits made since.
     pub fn take_back(&mut self, receipt: &Receipt) -> Result<(), Error> {
-        if !self.exists {
-            return Ok(());
+        let Some(bytes) = self.bytes() else { return Ok(()) };
+        if digest(bytes) == receipt.written_sha256 {
+            return self.restore(receipt);
         }
         let before = parse(&self.path, receipt.before.clone().map(String::into_bytes))?;
-        if self.bytes().map(digest).as_ref() == Some(&receipt.written_sha256) {
-            (self.exists, self.document) = (receipt.before.is_some(), before);
-            return Ok(());
-        }
         for setting in receipt.added.iter().rev() {
             match setting {
                 Setting::Value(path, _) if setting.holds_in(self.value()) => {
@@ -119,7 +129,9 @@ impl SettingsFile {
                 Setting::Item(path, item) => self.pull(path, |other| other == item, before.value())?,
             }
         }
-        Ok(())
+        // Editors write their files again in a layout of their own, which is no edit of the user's.
+        let is_bare = |bytes: &[u8]| bytes.iter().all(|byte| b"{} \t\r\n".contains(byte));
+        if is_bare(self.document.bytes()) && is_bare(before.bytes()) { self.restore(receipt) } else { Ok(()) }
     }
 
     /// Takes the chosen items out of the list at `path`, and then whatever that leaves empty.
@@ -151,13 +163,28 @@ impl SettingsFile {
             same if same == self.on_disk.as_deref() => Ok(()),
             Some(bytes) => file::write_atomic(&self.path, bytes),
             None => {
-                self.path.canonicalize().and_then(fs::remove_file).map_err(Error::io("remove", &self.path))
+                self.path
+                    .canonicalize()
+                    .and_then(fs::remove_file)
+                    .map_err(Error::io("remove", &self.path))?;
+                // This fails, as it should, if anything else is there by now.
+                let _ = self.path.parent().filter(|_| self.owns_folder).map(fs::remove_dir);
+                Ok(())
             }
         }
     }
 
     fn bytes(&self) -> Option<&[u8]> {
-        self.exists.then(|| self.document.bytes())
+        self.content.as_deref()
+    }
+
+    fn restore(&mut self, receipt: &Receipt) -> Result<(), Error> {
+        let before = receipt.before.clone().map(String::into_bytes);
+        (self.document, self.owns_folder) = (parse(&self.path, before.clone())?, receipt.lacked_folder);
+        // A file that was moved behind a link since is the user's own, and the link must still lead to it.
+        let is_adopted = self.path.is_symlink() && !receipt.was_linked;
+        self.content = before.or_else(|| is_adopted.then(|| self.document.bytes().to_vec()));
+        Ok(())
     }
 
     fn pull(
@@ -196,7 +223,7 @@ impl SettingsFile {
                 path: self.path.clone(),
                 problem: format!("`{}`, or a key above it, is repeated or has another type", path.join(".")),
             })?;
-        (self.exists, self.document) = (true, parse(&self.path, Some(bytes))?);
+        (self.document, self.content) = (parse(&self.path, Some(bytes.clone()))?, Some(bytes));
         Ok(())
     }
 }
@@ -205,9 +232,7 @@ impl SettingsFile {
 fn parse(path: &Path, bytes: Option<Vec<u8>>) -> Result<Document, Error> {
     let format = Format::of(path);
     let empty = if format == Format::Json { "{}\n" } else { "" };
-    Document::parse(
-        path,
-        format,
-        bytes.filter(|bytes| !bytes.trim_ascii().is_empty()).unwrap_or(empty.into()),
-    )
+    let is_blank =
+        |bytes: &[u8]| bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii().is_empty();
+    Document::parse(path, format, bytes.filter(|bytes| !is_blank(bytes)).unwrap_or(empty.into()))
 }

@@ -40,8 +40,8 @@ pub use audit::{
     Upstream, Usage, Verdict, Verification,
 };
 pub use contexts::{
-    Announcement, Bookmark, Context, ContextKey, ContextSummary, Handle, Learned, Mentions, Observation,
-    Occasion,
+    Announcement, Bookmark, Context, ContextKey, ContextSummary, Found, Handle, Learned, Mentions,
+    Observation, Occasion,
 };
 pub use conversations::Conversation;
 pub use credentials::{CredentialKey, CredentialLease};

@@ -16,6 +16,8 @@ pub struct Options {
     pub folder: PathBuf,
     /// A PostgreSQL database to use in place of SQLite. Its replicas must all have the same master key.
     pub url: Option<SecretString>,
+    /// Whether this is one of many short processes, which leaves SQLite's log for the next to add to.
+    pub is_brief: bool,
     /// The source of every stored time and expiry.
     pub clock: Clock,
     /// How long to wait for another process's transaction before [`Error::Locked`](crate::Error::Locked).
@@ -56,6 +58,7 @@ impl Options {
         Self {
             folder: folder.into(),
             url: None,
+            is_brief: false,
             clock: Clock::default(),
             busy_timeout: Duration::from_secs(5),
             lease: Duration::from_secs(5),

@@ -70,6 +70,12 @@ impl Args {
                 if !remove(&setup, Consent { dry_run, yes: globals.yes, json: false }).await? {
                     say!("{} has no hooks of Hostward's.", setup.editor.title());
                 }
+                let is_other =
+                    |other: &&Setup| other.editor.id() == client.client && other.folder != setup.folder;
+                for other in Setup::all(&places).iter().filter(is_other) {
+                    let (folder, command) = (terminal::path(&other.folder), other.command_to("remove"));
+                    say!("Those in {folder} stay. `{command}` removes them.");
+                }
                 Ok(())
             }
         }
@@ -122,10 +128,7 @@ impl Install {
             say!("{title} has the hooks already.");
             return Ok(());
         }
-        say!(
-            "Installed the hooks for {title}. `hostward hooks remove {}` takes this back.",
-            setup.editor.id()
-        );
+        say!("Installed the hooks for {title}. `{}` takes this back.", setup.command_to("remove"));
         if !self.confine_shell {
             say!(
                 "Its shell is not confined, so a command can go round Hostward. --confine-shell prevents that."
@@ -159,8 +162,7 @@ impl Consent {
 
 /// Removes the hooks of every editor that has them.
 pub(super) async fn remove_all(places: &Places, consent: Consent) -> Result {
-    for setup in EDITORS.map(|editor| Setup::new(editor, places)).iter().filter(|setup| setup.serves(places))
-    {
+    for setup in Setup::all(places).iter().filter(|setup| setup.serves(places)) {
         remove(setup, consent).await?;
     }
     Ok(())

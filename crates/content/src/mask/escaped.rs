@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use aho_corasick::{AhoCorasick, MatchKind};
+use aho_corasick::{AhoCorasick, AhoCorasickBuilder};
 use memchr::memmem::Finder;
 
 use super::unescape::{ESCAPE_PUNCTUATION, MAX_ESCAPE_BYTES, SHORT_ESCAPES, Unescaped};
@@ -26,7 +26,7 @@ pub(super) struct EscapedSearcher {
 
 impl EscapedSearcher {
     /// `None` if the secrets are too large.
-    pub(super) fn new(secrets: &[&str]) -> Option<Self> {
+    pub(super) fn new(secrets: &[&str], builder: &AhoCorasickBuilder) -> Option<Self> {
         let mut forms: Vec<Vec<u8>> = secrets.iter().map(|secret| Unescaped::of(secret)).collect();
         forms.extend(secrets.iter().map(|secret| Unescaped::of(&with_code_points(secret))));
         let mut used = [false; 256];
@@ -50,10 +50,7 @@ impl EscapedSearcher {
         Some(Self {
             escapes: escape_starts(&used).map(|start| Finder::new(&start).into_owned()).collect(),
             alphabet,
-            unescaped_secrets: AhoCorasick::builder()
-                .match_kind(MatchKind::LeftmostLongest)
-                .build(forms)
-                .ok()?,
+            unescaped_secrets: builder.build(forms).ok()?,
         })
     }
 

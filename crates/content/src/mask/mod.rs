@@ -8,7 +8,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
-use aho_corasick::{AhoCorasick, MatchKind};
+use aho_corasick::{AhoCorasick, AhoCorasickBuilder, AhoCorasickKind, MatchKind};
 use serde_json::Value;
 
 use self::escaped::EscapedSearcher;
@@ -34,6 +34,20 @@ impl Masker {
 
     /// Compiles the values. Space around one is ignored, as is an empty one.
     pub fn new(secrets: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self, RuleError> {
+        Self::compile(secrets, AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest))
+    }
+
+    /// The same, for a process that searches one short text. It is slower to search with, and far quicker to make.
+    pub fn for_one_text(secrets: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self, RuleError> {
+        let mut builder = AhoCorasick::builder();
+        builder.kind(Some(AhoCorasickKind::NoncontiguousNFA)).prefilter(false).dense_depth(0);
+        Self::compile(secrets, builder.match_kind(MatchKind::LeftmostLongest))
+    }
+
+    fn compile(
+        secrets: impl IntoIterator<Item = impl AsRef<str>>,
+        builder: &AhoCorasickBuilder,
+    ) -> Result<Self, RuleError> {
         let secrets: Vec<_> = secrets.into_iter().collect();
         let secrets: Vec<&str> =
             secrets.iter().map(|secret| secret.as_ref().trim()).filter(|secret| !secret.is_empty()).collect();
@@ -41,8 +55,8 @@ impl Masker {
             return Ok(Self::default());
         }
         let spellings = secrets.iter().flat_map(|secret| [(*secret).to_owned(), in_json_string(secret)]);
-        let exact = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(spellings).ok();
-        let (exact, escaped) = exact.zip(EscapedSearcher::new(&secrets)).ok_or_else(|| {
+        let exact = builder.build(spellings).ok();
+        let (exact, escaped) = exact.zip(EscapedSearcher::new(&secrets, builder)).ok_or_else(|| {
             RuleError::new("the configured secrets are too large to search for", "keep large values in files")
         })?;
         Ok(Self { searchers: Some(Arc::new(Searchers { exact, escaped })) })

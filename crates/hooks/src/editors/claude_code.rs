@@ -7,6 +7,7 @@ use hostward_import::Setting;
 use serde_json::{Value, json};
 
 use super::Editor;
+use crate::confinement::STEERING;
 use crate::layers::Layer;
 use crate::transcript::{Prompt, is_short};
 use crate::{Act, Confinement, Setup};
@@ -68,6 +69,20 @@ impl Editor for ClaudeCode {
             },
             _ => Act::Other,
         }
+    }
+
+    fn reads_resource(&self, tool: &str) -> bool {
+        tool.starts_with("ReadMcpResource")
+    }
+
+    fn expands_resource(&self, prompt: &str) -> bool {
+        let names_a_server = |word: &str| word.starts_with(['@', '/']) && word.contains(':');
+        prompt.starts_with("/mcp__") || prompt.split_whitespace().any(names_a_server)
+    }
+
+    fn command_of(&self, variable: &dyn Fn(&str) -> Option<String>) -> Option<String> {
+        // Hooks get the session's id too, but with `_harness`.
+        variable("AI_AGENT").filter(|name| name.ends_with("_agent")).and(variable("CLAUDE_CODE_SESSION_ID"))
     }
 
     fn can_ask(&self, event: &Value) -> bool {
@@ -157,7 +172,9 @@ impl Editor for ClaudeCode {
         // The Read tool is not in the sandbox, and only a rule can name a file of whichever project is open.
         let within = |path: &Path| if path.is_file() { "" } else { "/**" };
         settings.extend(hidden.iter().map(|path| deny(format!("Read(/{}{})", path.display(), within(path)))));
-        settings.extend([".codex", ".envrc"].map(|name| deny(format!("Edit(./{name})"))));
+        // It protects `.mcp.json` by itself, and a rule would also refuse the edits that a person approves.
+        let steering = STEERING.into_iter().filter(|name| *name != ".mcp.json").chain([".codex"]);
+        settings.extend(steering.map(|name| deny(format!("Edit(./{name})"))));
         settings
     }
 
@@ -178,6 +195,17 @@ impl Editor for ClaudeCode {
             }
         }
         Ok(())
+    }
+
+    fn keeps(&self, setup: &Setup, project: &Path, path: &Path) -> Result<(), String> {
+        let mut layers = Layer::of_project(setup, project, &PROJECT_FILES)?;
+        layers.push(Layer::read(setup.sandbox_file())?);
+        let rule = |path: &Path| format!("Edit(./{})", path.display());
+        let mut denials = path.ancestors().map(|path| Setting::item(&["permissions", "deny"], rule(path)));
+        if denials.any(|denial| layers.iter().any(|layer| denial.holds_in(&layer.value))) {
+            return Ok(());
+        }
+        Err(format!("Add {} to `permissions.deny` in the project's {}", json!(rule(path)), PROJECT_FILES[0]))
     }
 
     fn exception(&self, setup: &Setup) -> Option<String> {

@@ -6,6 +6,7 @@ use hostward_import::Setting;
 use serde_json::Value;
 
 use super::Editor;
+use crate::confinement::STEERING;
 use crate::layers::Layer;
 use crate::transcript::{Prompt, is_short};
 use crate::{Act, Confinement, Crossing, Setup};
@@ -97,6 +98,14 @@ impl Editor for Codex {
         }
     }
 
+    fn reads_resource(&self, tool: &str) -> bool {
+        tool == "read_mcp_resource"
+    }
+
+    fn command_of(&self, variable: &dyn Fn(&str) -> Option<String>) -> Option<String> {
+        variable("CODEX_SESSION_ID")
+    }
+
     fn can_ask(&self, _event: &Value) -> bool {
         false
     }
@@ -176,7 +185,7 @@ impl Editor for Codex {
             );
         }
         // `:workspace` keeps `.git` and `.codex` read-only already.
-        settings.push(own(&["filesystem", ":workspace_roots", ".claude"], "read".into()));
+        settings.extend(STEERING.into_iter().chain([".claude"]).map(read_only_in_project));
         // Even with no hosts, since tests listen on the sandbox's own loopback. The proxy admits only those listed.
         settings.push(own(&["network", "enabled"], true.into()));
         settings.extend(hosts.iter().map(|host| own(&["network", "domains", host], "allow".into())));
@@ -200,6 +209,22 @@ impl Editor for Codex {
         }
         Ok(())
     }
+
+    fn keeps(&self, setup: &Setup, _project: &Path, path: &Path) -> Result<(), String> {
+        let user = Layer::read(setup.sandbox_file())?;
+        if path.ancestors().any(|path| read_only_in_project(&path.to_string_lossy()).holds_in(&user.value)) {
+            return Ok(());
+        }
+        Err(format!(
+            "Add `{} = \"read\"` under [permissions.{PROFILE}.filesystem.\":workspace_roots\"] in {}",
+            Value::from(path.to_string_lossy()),
+            user.path.display()
+        ))
+    }
+}
+
+fn read_only_in_project(path: &str) -> Setting {
+    Setting::value(&["permissions", PROFILE, "filesystem", ":workspace_roots", path], "read")
 }
 
 /// A thread's id as hooks are given it, from any way of writing a UUID.

@@ -48,6 +48,14 @@ pub trait Editor: Sync {
     fn crossing(&self, _tool: &str, _input: &Value) -> Option<Crossing> {
         None
     }
+    /// Whether one of its own tools reads an MCP server's resource.
+    fn reads_resource(&self, tool: &str) -> bool;
+    /// Whether a prompt may have had it read a resource or an MCP prompt already.
+    fn expands_resource(&self, _prompt: &str) -> bool {
+        false
+    }
+    /// The conversation whose model ran a command, if `variable` looks up that command's environment.
+    fn command_of(&self, variable: &dyn Fn(&str) -> Option<String>) -> Option<String>;
     /// Whether a hook can have it ask the person during this event.
     fn can_ask(&self, event: &Value) -> bool;
     /// The prompt in one row of a transcript, if it has one.
@@ -72,6 +80,9 @@ pub trait Editor: Sync {
     fn confine(&self, confinement: &Confinement) -> Vec<Setting>;
     /// Whether those are in force in `project`, and not loosened by it.
     fn is_confined(&self, setup: &Setup, project: &Path) -> Result<(), String>;
+    /// Whether its settings keep commands from writing `path`, which is relative to `project`. The error says how to
+    /// make them.
+    fn keeps(&self, setup: &Setup, project: &Path, path: &Path) -> Result<(), String>;
     /// An exception that the user has made in their own settings. It is theirs to make, so it is only reported.
     fn exception(&self, _setup: &Setup) -> Option<String> {
         None

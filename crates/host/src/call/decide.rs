@@ -27,8 +27,9 @@ pub(crate) async fn decide(
     let mut facts = Facts { drifted, outcome_unknown, ..facts(call, input) };
     if call.context.key.is_an_editors() && call.subject.is_write() {
         let unvouched = words::unvouched(&call.rules(), &facts);
-        Box::pin(call.context.confirm_words(unvouched)).await?;
-        facts.context = call.context.state.clone();
+        Box::pin(words::confirm(&call.context.store, &call.context.key, unvouched, &mut facts.context))
+            .await?;
+        call.context.state = facts.context.clone();
     }
     let judged = Judged::new(&call.rules(), facts, call.subject.tool().cloned())?;
     entry.judged(judged.verdict());

@@ -7,19 +7,24 @@ mod own_tools;
 pub(crate) mod words;
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use hostward_hooks::{Act, Answer, Crossing, Event, Happening, Setup, ToolUse, Transcript, mentions};
-use hostward_store::{Announcement, Clock, ContextKey, Occasion, Record, Status, Store, call_id};
+use hostward_hooks::{
+    Act, Answer, Crossing, Event, Happening, Lineage, Setup, ToolUse, Transcript, mentions,
+};
+use hostward_store::{Announcement, ContextKey, Occasion, Record, Status, Store, call_id};
 
 pub use self::join::EditorCall;
+use crate::local::git;
 use crate::{Error, Files, Principal, project};
 
 /// The `method` in the record of one of an editor's own tools.
 const METHOD: &str = "editor/tool";
 /// Characters kept of a tool's name.
 const MAX_NAME: usize = 128;
+const FROM_A_COMMAND: &str =
+    "Hostward: a model's command started this editor, so nothing typed here vouches.";
 
 /// One editor's hook, as it was installed.
 pub struct Hook {
@@ -37,6 +42,8 @@ struct Visit<'a> {
     event: &'a Event,
     store: Store,
     key: ContextKey,
+    /// Whether a model's command led to it, so that it must earn nothing.
+    is_from_a_command: bool,
 }
 
 impl Hook {
@@ -45,13 +52,18 @@ impl Hook {
         let began = Instant::now();
         // Most events need nothing from the config, so it is parsed only if it may name another database.
         let config = self.files.may_name_a_store().then(|| self.files.read_config()).transpose()?;
+        let lineage = Lineage::of_this_hook(&self.setup);
         let visit = Visit {
-            store: self.files.open_store(config.as_ref(), Clock::default())?,
+            is_from_a_command: lineage.is_from_a_command(),
+            store: self.files.open_store_briefly(config.as_ref())?,
             key: self.key(&event.session),
             hook: self,
             event,
         };
         self.setup.note_heard().map_err(Error::file(&self.files.home))?;
+        if let Happening::Tool(ToolUse { act: Act::Command { .. }, .. }) = event.happening {
+            lineage.note_command(&event.session).map_err(Error::file(&self.files.home))?;
+        }
         let answer = visit.handle(began).await?;
         visit.store.close().await?;
         Ok(answer)
@@ -62,8 +74,18 @@ impl Hook {
         match tool.act {
             Act::Fetch(_) | Act::Edit(_) => true,
             Act::Command { escapes } => self.unconfined(&event.project, escapes).is_some(),
-            Act::Mcp | Act::Other => tool.crossing.is_some(),
+            Act::Mcp | Act::Other => tool.crossing.as_ref().is_some_and(|way| *way != Crossing::Resource),
         }
+    }
+
+    /// Why the editor's sandbox does not hold commands in `project` as `--confine-shell` promises.
+    pub fn loosened(setup: &Setup, project: &Path) -> Option<String> {
+        let is_open = |path: PathBuf| {
+            let remedy = setup.editor.keeps(setup, project, &path).err()?;
+            Some(format!("a command could change {}, which git runs or reads. {remedy}", path.display()))
+        };
+        let loosened = setup.editor.is_confined(setup, project).err();
+        loosened.or_else(|| git::among_the_work(project).into_iter().find_map(is_open))
     }
 
     /// Why a command in `folder` may not be confined, although it is meant to be.
@@ -71,8 +93,7 @@ impl Hook {
         if !self.confines_shell {
             return None;
         }
-        let loosened = self.setup.editor.is_confined(&self.setup, folder).err();
-        let loosened = loosened.or_else(|| self.setup.exposed_by(folder));
+        let loosened = Self::loosened(&self.setup, folder).or_else(|| self.setup.exposed_by(folder));
         loosened.or_else(|| escapes.then(|| "the model asks to run it outside".to_owned()))
     }
 
@@ -89,6 +110,16 @@ impl Hook {
 impl Visit<'_> {
     async fn handle(&self, began: Instant) -> Result<Answer, Error> {
         match &self.event.happening {
+            Happening::Tool(tool) => return self.before_tool(tool, began).await,
+            Happening::Other => {}
+            happening if self.is_from_a_command => {
+                self.enter(Occasion::Fork).await?;
+                if !matches!(happening, Happening::Prompt(_)) {
+                    return Ok(Answer { decision: None, warning: Some(FROM_A_COMMAND.to_owned()) });
+                }
+                // It goes into the transcript as typed, where it would confirm a word that another prompt files.
+                self.store.note_prompt_by_model(&self.key).await?;
+            }
             Happening::Start => self.enter(Occasion::Start).await?,
             Happening::Fork => self.enter(Occasion::Fork).await?,
             Happening::Resume => self.enter(Occasion::Resume).await?,
@@ -96,21 +127,21 @@ impl Visit<'_> {
                 self.enter(Occasion::Fork).await?;
             }
             Happening::Prompt(prompt) => {
-                self.enter(Occasion::Resume).await?;
+                let is_reading = self.hook.setup.editor.expands_resource(prompt);
+                self.enter(if is_reading { Occasion::Resource } else { Occasion::Resume }).await?;
                 let prompt = if self.hook.setup.editor.may_be_typed(prompt) { prompt.as_str() } else { "" };
                 let transcript = Transcript::of(&self.hook.setup, self.event);
                 let (place, offset) = (serde_json::json!(transcript).to_string(), transcript.length());
                 self.store.add_mentions(&self.key, place, offset, mentions(prompt)).await?;
             }
-            Happening::Tool(tool) => return self.before_tool(tool, began).await,
-            Happening::Other => {}
         }
         Ok(Answer::default())
     }
 
     async fn before_tool(&self, tool: &ToolUse, began: Instant) -> Result<Answer, Error> {
-        self.enter(Occasion::Call).await?;
+        self.enter(if self.is_from_a_command { Occasion::Fork } else { Occasion::Call }).await?;
         match &tool.crossing {
+            Some(Crossing::Resource) => self.enter(Occasion::Resource).await?,
             Some(Crossing::Reads) => self.enter(Occasion::Fork).await?,
             Some(Crossing::Tells(session)) => {
                 self.store
@@ -126,9 +157,10 @@ impl Visit<'_> {
         let arguments = join::digest(&self.store, &tool.input);
         if let (Act::Mcp, Some(id)) = (&tool.act, &tool.id) {
             let (context, project) = (self.key.id.clone(), project.clone());
-            self.store
-                .announce_call(id, Announcement { context, project, tool: tool.name.clone(), arguments })
-                .await?;
+            if !self.is_from_a_command {
+                let call = Announcement { context, project, tool: tool.name.clone(), arguments };
+                self.store.announce_call(id, call).await?;
+            }
             if self.goes_through_a_gateway(&tool.name) {
                 return Ok(Answer::default());
             }

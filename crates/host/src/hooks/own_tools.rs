@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use hostward_hooks::{Act, Decision, ToolUse};
 use hostward_judge::{
-    Action, Context, EditorStep, Facts, Footprint, Kind, Place, Policy, Protection, Reason, Rules, Subject,
-    Verdict, judge,
+    Action, Context, EditorStep, Fact, Facts, Footprint, Kind, Place, Policy, Protection, Reason, Rules,
+    Subject, Verdict, judge,
 };
 use hostward_rules::Config;
 use hostward_store::{Payloads, Record, Status};
@@ -16,8 +16,7 @@ use serde_json::{Value, json};
 use super::ask::Asked;
 use super::{Visit, words};
 use crate::audit::note_verdict;
-use crate::context::StoredContext;
-use crate::{Caller, Conversation, Error, Options, Principal, ProjectSource, Snapshot, details, files};
+use crate::{Error, Options, Principal, ProjectSource, Snapshot, details, files};
 
 const SERVER: &str = "editor";
 /// Nothing is ever sent to it.
@@ -92,15 +91,14 @@ impl Visit<'_> {
 
     async fn fetch(&self, url: &Value) -> Result<(Snapshot, Facts, String), Error> {
         let snapshot = self.snapshot(None)?;
-        let mut caller = Caller::new(Principal::local(), "");
-        caller.conversation = Some(Conversation { id: self.key.id.clone(), ..Conversation::default() });
-        let mut context = StoredContext::open_in(&self.store, Default::default(), &snapshot, &caller).await?;
-        context.ensure_loaded().await?;
-        let mut facts =
-            self.facts("fetch", Action::Call, Object::from_iter([("url".to_owned(), url.clone())]));
-        facts.context = context.state.clone();
-        context.confirm_words(words::unvouched(&rules(&snapshot), &facts)).await?;
-        facts.context = context.state;
+        // No other fact could spare a question, and a long conversation has thousands.
+        let marks = self.store.conversation_secrets(&self.key).await?.into_iter().map(Fact::Secret);
+        let mut context = Context::clean();
+        marks.chain([Fact::Tainted]).for_each(|fact| context.learn(fact));
+        let facts = self.facts("fetch", Action::Call, Object::from_iter([("url".to_owned(), url.clone())]));
+        let mut facts = Facts { context: Arc::new(context), ..facts };
+        let unvouched = words::unvouched(&rules(&snapshot), &facts);
+        words::confirm(&self.store, &self.key, unvouched, &mut facts.context).await?;
         Ok((snapshot, facts, String::new()))
     }
 

@@ -1,5 +1,6 @@
 //! Which files are a configured server's own code.
 
+use std::cell::OnceCell;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -23,6 +24,9 @@ pub(super) struct Code {
     pub(super) paths: Vec<PathBuf>,
     /// The endings of scripts that run from the project's top folder, and can load any neighbour of their kind.
     pub(super) endings_at_top: Vec<String>,
+    /// Those that were looked at. Many servers share one program.
+    scripts: Vec<PathBuf>,
+    home: OnceCell<Option<PathBuf>>,
 }
 
 impl Code {
@@ -65,8 +69,9 @@ impl Code {
 
     /// A script stands for its package, or else its folder, unless that is the whole project.
     fn add_script(&mut self, script: Option<PathBuf>, project: Option<&Path>) {
-        let Some(script) = script else { return };
-        let home = std::env::home_dir().and_then(|home| fs::canonicalize(home).ok());
+        let Some(script) = script.filter(|script| !self.scripts.contains(script)) else { return };
+        self.scripts.push(script.clone());
+        let home = self.home.get_or_init(|| fs::canonicalize(std::env::home_dir()?).ok());
         let is_narrow =
             |folder: &&Path| !project.into_iter().chain(home.as_deref()).any(|it| it.starts_with(folder));
         let folders = || script.ancestors().skip(1).take_while(is_narrow);

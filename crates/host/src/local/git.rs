@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use super::disk;
+use super::{disk, git_config};
 use crate::files::resolve;
 
 /// Bounds each file of settings or ignore rules.
@@ -48,13 +48,7 @@ impl Settings {
             return;
         }
         self.files.push(file.to_owned());
-        let (text, mut section) = (text(file).unwrap_or_default(), String::new());
-        for mut line in text.lines().map(str::trim) {
-            if let Some((header, rest)) = line.strip_prefix('[').and_then(|rest| rest.rsplit_once(']')) {
-                (section, line) = (header.split([' ', '.']).next().unwrap_or_default().to_lowercase(), rest);
-            }
-            let (name, value) = line.split_once('=').unwrap_or((line, "true"));
-            let (key, value) = (format!("{section}.{}", name.trim().to_lowercase()), unquote(value));
+        for (key, value) in git_config::entries(&text(file).unwrap_or_default()) {
             if key == "include.path" || key == "includeif.path" {
                 self.add(&expand(&value, file.parent().unwrap_or(file)));
             }
@@ -131,6 +125,19 @@ pub(crate) fn read_only(project: &Path) -> Vec<PathBuf> {
     guarded(project).into_iter().filter(|path| path.exists() && is_real(path)).collect()
 }
 
+/// The hooks and config that git takes from `project` outside `.git`, relative to it.
+pub(crate) fn among_the_work(project: &Path) -> Vec<PathBuf> {
+    let Some(top) = project.ancestors().find(|folder| folder.join(".git").exists()) else {
+        return Vec::new();
+    };
+    let relative = |path: PathBuf| {
+        // Husky's stubs run the hooks in the folder above.
+        let path = if path.ends_with(".husky/_") { path.parent()? } else { &path };
+        Some(path.strip_prefix(project).ok().filter(|path| !path.starts_with(".git"))?.to_owned())
+    };
+    guarded(top).into_iter().filter_map(relative).collect()
+}
+
 fn guarded(project: &Path) -> Vec<PathBuf> {
     let (settings, pointer) = (Settings::own(project), Some(project.join(".git")).filter(|it| it.is_file()));
     let paths = settings.hook_folders().into_iter().chain(settings.files).chain(pointer);
@@ -193,14 +200,4 @@ fn expand(path: &str, base: &Path) -> PathBuf {
     path.strip_prefix("~/")
         .zip(env::home_dir())
         .map_or_else(|| base.join(path), |(rest, home)| home.join(rest))
-}
-
-/// A value without its quotes and its comment.
-fn unquote(value: &str) -> String {
-    let mut is_quoted = false;
-    let kept = value.chars().take_while(|c| {
-        is_quoted ^= *c == '"';
-        is_quoted || !"#;".contains(*c)
-    });
-    kept.filter(|c| *c != '"').collect::<String>().trim().to_owned()
 }

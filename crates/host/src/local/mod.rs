@@ -5,6 +5,7 @@ mod branch;
 mod code;
 pub(crate) mod disk;
 pub(crate) mod git;
+mod git_config;
 mod place;
 mod protect;
 

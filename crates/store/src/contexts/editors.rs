@@ -14,8 +14,10 @@ use crate::{Digest, Result, Store, Time};
 const WHAT: &str = "editor's call";
 /// How long a person can take over the editor's own question about a call, and later over its rounds.
 const CALL_TTL: Duration = Duration::from_secs(12 * 60 * 60);
-/// Spellings kept of one value: the first, and the latest. A scheduled prompt cannot push the first one out.
-const MAX_SPELLINGS: usize = 4;
+/// Spellings and places kept of one value: the first, and the latest. A scheduled prompt cannot push the first out.
+const MAX_KEPT: usize = 4;
+/// The item of a conversation that may be reading a resource.
+const READING: &[u8] = b"reading";
 /// The item that says where a conversation's prompts can be confirmed. It has one from its first prompt on.
 const TRANSCRIPT: &[u8] = b"transcript";
 
@@ -54,17 +56,31 @@ pub enum Occasion {
     Resume,
     /// Its model calls a tool.
     Call,
+    /// It reads a resource or a prompt, or has just done so. Such a request is served in the shared context.
+    Resource,
 }
 
 /// Words that a conversation's prompts had. They vouch for nothing until they are confirmed as typed.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Mentions {
     /// The words, as they were written.
     pub words: Vec<String>,
+    /// How long the transcript was when the first of them came, and when the latest did.
+    pub offsets: Vec<u64>,
+    /// What a search for them found, since the latest came.
+    pub found: Option<Found>,
     /// Where they can be confirmed. The host gives this its meaning.
+    #[serde(skip)]
     pub transcript: String,
-    /// How long the transcript was when the first of them came.
-    pub offset: u64,
+}
+
+/// What a search of a transcript found.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Found {
+    /// The person typed this word.
+    Typed(String),
+    /// No prompt has the words, in this many bytes.
+    Nothing(u64),
 }
 
 impl Store {
@@ -76,17 +92,30 @@ impl Store {
             let inherits = match occasion {
                 Occasion::Start => false,
                 Occasion::Fork => true,
-                Occasion::Resume => state(tx, &key)?.is_none(),
+                Occasion::Resume | Occasion::Resource => state(tx, &key)?.is_none(),
                 Occasion::Call => OBSERVATIONS.get::<String>(tx, &key, TRANSCRIPT)?.is_none(),
             };
             touch(tx, &key, false, true)?;
+            let mut marks = Vec::new();
             if inherits {
-                for server in secrets_of(tx, &key.principal, &family, Duration::MAX)?.get(tx)? {
-                    index_secret(tx, &key, &server)?;
-                    facts::add_mark(tx, &key, &Mark::Secret(server), Time::NEVER)?;
-                }
+                marks = secrets_of(tx, &key.principal, &family, Duration::MAX)?.get(tx)?;
             }
-            Ok(())
+            if occasion == Occasion::Resource {
+                OBSERVATIONS.put(tx, &key, READING, &true, tx.now + CALL_TTL)?;
+                marks.extend(secrets_beside(tx, &key)?.get(tx)?);
+            }
+            marks.into_iter().try_for_each(|server| mark(tx, &key, server))
+        })
+        .await
+    }
+
+    /// The servers whose secrets an editor's conversation may hold. Its facts are not read.
+    pub async fn conversation_secrets(&self, key: &ContextKey) -> Result<Vec<String>> {
+        let key = key.clone();
+        self.read(move |tx| {
+            let sql = "SELECT server FROM editor_secrets WHERE principal = ?1 AND context = ?2";
+            let own = tx.rows(sql, &[&key.principal, &key.id], |_, row| row.take())?;
+            Ok([own, secrets_beside(tx, &key)?.get(tx)?].concat())
         })
         .await
     }
@@ -150,13 +179,12 @@ impl Store {
         let key = key.clone();
         self.write_under(Access::Write, locks(&key), move |tx| {
             for (value, word) in words {
-                let (offset, mut all) = spellings(tx, &key, &value)?.unwrap_or((offset, Vec::new()));
-                if !all.contains(&word) {
-                    if all.len() == MAX_SPELLINGS {
-                        all.remove(1);
-                    }
-                    all.push(word);
-                    OBSERVATIONS.put(tx, &key, &mention_name(&value), &(offset, all), Time::NEVER)?;
+                let name = mention_name(&value);
+                let mut all: Mentions = OBSERVATIONS.get(tx, &key, &name)?.unwrap_or_default();
+                if !matches!(all.found.take(), Some(Found::Typed(_))) {
+                    keep(&mut all.words, word);
+                    keep(&mut all.offsets, offset);
+                    OBSERVATIONS.put(tx, &key, &name, &all, Time::NEVER)?;
                 }
             }
             OBSERVATIONS.put(tx, &key, TRANSCRIPT, &transcript, Time::NEVER)
@@ -168,14 +196,21 @@ impl Store {
     pub async fn mentions(&self, key: &ContextKey, value: &str) -> Result<Option<Mentions>> {
         let (key, value) = (key.clone(), value.to_owned());
         self.read(move |tx| {
-            let Some((offset, words)) = spellings(tx, &key, &value)? else { return Ok(None) };
-            Ok(OBSERVATIONS.get(tx, &key, TRANSCRIPT)?.map(|transcript| Mentions {
-                words,
-                transcript,
-                offset,
-            }))
+            let Some(all) = OBSERVATIONS.get(tx, &key, &mention_name(&value))? else { return Ok(None) };
+            Ok(OBSERVATIONS.get(tx, &key, TRANSCRIPT)?.map(|transcript| Mentions { transcript, ..all }))
         })
         .await
+    }
+
+    /// Keeps what a search for `searched` found, to spare the next call that search. It is safe to lose.
+    pub fn note_found(&self, key: &ContextKey, value: &str, searched: Mentions, found: Found) {
+        let (key, name) = (key.clone(), mention_name(value));
+        self.write_later(locks(&key), move |tx| match OBSERVATIONS.get::<Mentions>(tx, &key, &name)? {
+            Some(all) if all.offsets == searched.offsets => {
+                OBSERVATIONS.put(tx, &key, &name, &Mentions { found: Some(found), ..all }, Time::NEVER)
+            }
+            _ => Ok(()),
+        });
     }
 
     fn prompt_digest(&self, key: &ContextKey) -> Digest {
@@ -200,18 +235,38 @@ fn put(tx: &mut Tx<'_>, digest: Digest, call: &Announced) -> Result<()> {
     tx.send(sql, &[&digest, &expires, &sealed])
 }
 
-fn spellings(tx: &mut Tx<'_>, key: &ContextKey, value: &str) -> Result<Option<(u64, Vec<String>)>> {
-    OBSERVATIONS.get(tx, key, &mention_name(value))
+fn keep<T: PartialEq>(all: &mut Vec<T>, new: T) {
+    if !all.contains(&new) {
+        if all.len() == MAX_KEPT {
+            all.remove(1);
+        }
+        all.push(new);
+    }
 }
 
 fn mention_name(value: &str) -> Vec<u8> {
-    format!("mention {value}").into_bytes()
+    format!("mentions {value}").into_bytes()
 }
 
+fn mark(tx: &mut Tx<'_>, key: &ContextKey, server: String) -> Result<()> {
+    index_secret(tx, key, &server)?;
+    facts::add_mark(tx, key, &Mark::Secret(server), Time::NEVER)
+}
+
+/// Indexes a conversation's mark. One in the shared context goes, for good, to each conversation that may have read it.
 pub(super) fn index_secret(tx: &mut Tx<'_>, key: &ContextKey, server: &str) -> Result<()> {
     if key.is_an_editors() {
         let sql = "INSERT INTO editor_secrets VALUES (?1, ?2, ?3) ON CONFLICT DO NOTHING";
         tx.send(sql, &[&key.principal, &key.id, &server.to_owned()])?;
+    } else if key.id == ContextKey::SHARED {
+        let sql = "SELECT context FROM contexts WHERE principal = ?1 AND context LIKE ?2 AND used > ?3";
+        let (pattern, since) = (format!("{}%", ContextKey::EDITOR), tx.now - CALL_TTL);
+        for id in tx.rows(sql, &[&key.principal, &pattern, &since], |_, row| row.take::<String>())? {
+            let reader = ContextKey::new(&key.principal, id);
+            if OBSERVATIONS.get::<bool>(tx, &reader, READING)?.is_some() {
+                mark(tx, &reader, server.to_owned())?;
+            }
+        }
     }
     Ok(())
 }

@@ -7,7 +7,7 @@ mod types;
 
 use std::time::Duration;
 
-pub use editors::{Announcement, Mentions, Occasion};
+pub use editors::{Announcement, Found, Mentions, Occasion};
 pub use facts::Bookmark;
 pub use types::{Context, ContextKey, ContextSummary, Handle, Learned, Observation};
 

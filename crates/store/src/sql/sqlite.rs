@@ -1,8 +1,12 @@
+use rusqlite::config::DbConfig;
 use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{Connection, ErrorCode, ToSql, params_from_iter};
 
 use super::{Access, Answer, Cell, Driver, Lock, Param, Row, Sent};
 use crate::{Error, Options, Result, files};
+
+/// A log that no process has open is read whole by the next, so a brief process leaves only a short one.
+const MAX_LOG_LEFT: u64 = 1 << 20;
 
 pub(super) struct Sqlite {
     connection: Connection,
@@ -20,6 +24,12 @@ impl Sqlite {
             files::private_file(&path)?;
         }
         let connection = Connection::open(&path)?;
+        // Ending the log and starting another takes four syncs.
+        let log = options.folder.join("hostward.db-wal").metadata().map_or(0, |log| log.len());
+        connection.set_db_config(
+            DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE,
+            options.is_brief && log < MAX_LOG_LEFT,
+        )?;
         connection.busy_timeout(options.busy_timeout)?;
         connection.set_prepared_statement_cache_capacity(128);
         enable_shrinking(&connection)?;

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::{CLAUDE, CODEX, Chat, FRIEND, office};
 use crate::guarantee::office::{COLLEAGUE, STRANGER, accept, call, ends, exported, held, mail, pay};
-use crate::support::{Mcp, eventually};
+use crate::support::{Home, Mcp, eventually};
 
 const HELD: &str = "pending unvouched-target";
 
@@ -168,10 +168,7 @@ fn a_call_id_joins_one_call_once() {
 #[test]
 fn a_secret_mark_lasts_with_its_conversation_and_follows_what_could_be_it() {
     let office = office();
-    office.write(
-        crate::support::Home::CONFIG,
-        format!("contexts.ttl = \"1s\"\n{}", office.read(crate::support::Home::CONFIG)),
-    );
+    office.write(Home::CONFIG, format!("contexts.ttl = \"1s\"\n{}", office.read(Home::CONFIG)));
     let client = &mut Mcp::modern().stdio(&office, &[]);
     let (chat, other) = (Chat::start(&office, CLAUDE, "one"), Chat::start(&office, CLAUDE, "two"));
     let marked = "pending after-secret";
@@ -190,6 +187,30 @@ fn a_secret_mark_lasts_with_its_conversation_and_follows_what_could_be_it() {
         ends(chat.announces(mail(COLLEAGUE)).by(client), marked);
     }
     ends(mail(COLLEAGUE).by(client), marked);
+}
+
+#[test]
+fn a_secret_that_a_resource_read_may_have_brought_lasts_with_the_conversation() {
+    let office = office();
+    office.write(Home::CONFIG, format!("contexts.ttl = \"2s\"\n{}", office.read(Home::CONFIG)));
+    let client = &mut Mcp::modern().stdio(&office, &[]);
+    let [reader, mentioner, other] =
+        ["one", "two", "three"].map(|session| Chat::start(&office, CLAUDE, session));
+    let codex = Chat::start(&office, CODEX, "one");
+    reader.uses("ReadMcpResourceTool", json!({ "server": "office", "uri": "note://1" }));
+    codex.uses("read_mcp_resource", json!({ "server": "office", "uri": "note://1" }));
+    // No hook announces a resource read, so it is served as this call is.
+    eventually("a prompt within the mark's life", || {
+        ends(call("vault", json!({})).by(client), "ok");
+        mentioner.types("Summarise @office:note://1");
+        (other.announces(mail(COLLEAGUE)).by(client)["isError"] == true).then_some(())
+    });
+    let is_unmarked =
+        |chat: &Chat<'_>| chat.uses("WebFetch", json!({ "url": "https://docs.acme.example" })).is_empty();
+    eventually("the shared mark to end", || is_unmarked(&other).then_some(()));
+    for chat in [reader, mentioner, codex] {
+        ends(chat.announces(mail(COLLEAGUE)).by(client), "pending after-secret");
+    }
 }
 
 #[test]

@@ -2,6 +2,8 @@
 
 mod failing;
 mod joining;
+#[cfg(target_os = "linux")]
+mod lineage;
 mod own_tools;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod real;
@@ -21,6 +23,7 @@ const CLAUDE: &str = "claude-code";
 const CODEX: &str = "codex";
 /// Only the user's words can vouch for this address.
 const FRIEND: &str = "bob@friend.example";
+const AS_THE_EDITOR: &str = r#"exec sh -c "$0""#;
 
 /// An office whose user has a project, and both editors' hooks.
 fn office() -> Office {
@@ -38,13 +41,18 @@ fn hooks_file(editor: &str) -> &'static str {
 
 /// Runs the command that is installed for `event`.
 fn run_hook(home: &Home, editor: &str, event: &str, input: &[u8]) -> Output {
+    run_hook_through(home, editor, event, input, AS_THE_EDITOR)
+}
+
+/// The same, with `script` between this process, which plays the editor, and the command, which is its `$0`.
+fn run_hook_through(home: &Home, editor: &str, event: &str, input: &[u8], script: &str) -> Output {
     let settings: Value = serde_json::from_str(&home.read(hooks_file(editor))).unwrap();
     let command = settings["hooks"][event][0]["hooks"][0]["command"].as_str().unwrap();
     // A hook that cannot start reads nothing, so the input waits in a file.
     let mut file = tempfile::NamedTempFile::new().unwrap();
     file.write_all(input).unwrap();
-    let script = format!("exec <{}; {command}", file.path().display());
-    Running::start(home.program("sh").args(["-c", &script])).finish()
+    let script = format!("exec <{}; {script}", file.path().display());
+    Running::start(home.program("sh").args(["-c", &script, command])).finish()
 }
 
 fn status(home: &Home) -> Output {
@@ -57,6 +65,8 @@ struct Chat<'a> {
     editor: &'static str,
     session: &'static str,
     transcript: PathBuf,
+    /// How its hooks are run.
+    through: &'static str,
 }
 
 impl<'a> Chat<'a> {
@@ -71,7 +81,13 @@ impl<'a> Chat<'a> {
     fn unseen(home: &'a Home, editor: &'static str, session: &'static str) -> Self {
         let folder = home.path(if editor == CLAUDE { ".claude/projects/p" } else { ".codex/sessions/2026" });
         fs::create_dir_all(&folder).unwrap();
-        Self { home, editor, session, transcript: folder.join(format!("{session}.jsonl")) }
+        Self {
+            home,
+            editor,
+            session,
+            transcript: folder.join(format!("{session}.jsonl")),
+            through: AS_THE_EDITOR,
+        }
     }
 
     /// The hook's answer, or null.
@@ -83,7 +99,8 @@ impl<'a> Chat<'a> {
             event["cwd"] = json!(self.home.path("project"));
         }
         event["transcript_path"] = json!(self.transcript);
-        let output = run_hook(self.home, self.editor, name, event.to_string().as_bytes()).ok();
+        let output =
+            run_hook_through(self.home, self.editor, name, event.to_string().as_bytes(), self.through).ok();
         if output.stdout.is_empty() { Value::Null } else { output.json() }
     }
 

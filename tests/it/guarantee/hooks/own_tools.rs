@@ -163,3 +163,29 @@ fn a_command_is_asked_about_wherever_the_sandbox_was_loosened() {
     );
     says(claude.uses("Bash", command), "ask", "were changed");
 }
+
+#[test]
+#[ignore = "needs bubblewrap and socat"]
+fn a_command_is_asked_about_while_it_could_write_gits_hooks() {
+    let office = office();
+    let chats = [CLAUDE, CODEX].map(|editor| {
+        office.run(&["hooks", "install", editor, "--confine-shell", "--yes"]).ok();
+        Chat::start(&office, editor, "one")
+    });
+    let answers = || chats.each_ref().map(|chat| chat.uses("Bash", json!({ "command": "make" })));
+    office.write("project/.git/config", "[core]\nhooksPath = .husky/_\n");
+    assert_eq!(answers(), ["", ""]);
+    office.write("project/.git/config", "[core]\nhooksPath = tools/hooks\n");
+    let [claude, codex] = answers();
+    says(claude, "ask", r#"Add "Edit(./tools/hooks)" to `permissions.deny`"#);
+    says(codex, "deny", r#"Add `"tools/hooks" = "read"`"#);
+    status(&office).says("not confined here: a command could change tools/hooks");
+    office
+        .write("project/.claude/settings.local.json", r#"{"permissions":{"deny":["Edit(./tools/hooks)"]}}"#);
+    let settings = office.read(".codex/config.toml");
+    office.write(
+        ".codex/config.toml",
+        settings.replace("\".husky\" =", "\"tools/hooks\" = \"read\"\n\".husky\" ="),
+    );
+    assert_eq!(answers(), ["", ""]);
+}

@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 
 use super::{CLAUDE, CODEX, hooks_file, status};
-use crate::support::Home;
+use crate::support::{Home, Running};
 
 const OWN: &str = "\u{feff}{\r\n  // Mine.\r\n  \"env\": { \"API_KEY\": \"made-up-7Qx2LmV9cRt4Kp8Z\" },\r\n  \"hooks\": {\r\n    \
     \"PreToolUse\": [\r\n      // Lint first.\r\n      { \"hooks\": [{ \"type\": \"command\", \"command\": \"lint\" }] }\r\n    ]\r\n  }\r\n}\r\n";
@@ -50,6 +50,71 @@ fn later_edits_stay_with_or_without_the_state() {
         );
         assert!(!home.path(Home::STATE).exists());
     }
+}
+
+#[test]
+fn a_blank_file_a_link_and_a_missing_folder_come_back_as_they_were() {
+    let (home, file) = (Home::new(), hooks_file(CLAUDE));
+    let hooks = |verb: &str| home.run(&["hooks", verb, CLAUDE, "--yes"]).ok();
+    let reformat = || home.write(file, serde_json::from_str::<Value>(&home.read(file)).unwrap().to_string());
+    hooks("install");
+    hooks("install");
+    hooks("remove");
+    assert!(!home.path(".claude").exists());
+    for (blank, is_reformatted) in [("", false), (" \r\n", false), ("\u{feff}", false), ("", true)] {
+        home.write(file, blank);
+        hooks("install");
+        hooks("install");
+        is_reformatted.then(reformat);
+        hooks("remove");
+        assert_eq!(home.read(file), blank);
+    }
+
+    fs::remove_file(home.path(file)).unwrap();
+    hooks("install");
+    fs::rename(home.path(file), home.path("kept.json")).unwrap();
+    std::os::unix::fs::symlink(home.path("kept.json"), home.path(file)).unwrap();
+    hooks("remove");
+    assert_eq!((home.path(file).is_symlink(), &*home.read("kept.json")), (true, "{}\n"));
+}
+
+#[test]
+fn each_of_an_editors_folders_keeps_its_own_hooks() {
+    for (editor, variable) in [(CLAUDE, "CLAUDE_CONFIG_DIR"), (CODEX, "CODEX_HOME")] {
+        let home = Home::new();
+        let in_folder = |folder: &str, verb: &str| {
+            let mut command = home.command(&["hooks", verb, editor, "--yes"]);
+            Running::start(command.env(variable, home.path(folder))).finish().ok()
+        };
+        home.run(&["hooks", "install", editor, "--yes"]).ok();
+        let first = home.read(hooks_file(editor));
+        in_folder("work", "install").says(&format!("`{variable}="));
+        in_folder("play", "install");
+        home.run(&["hooks", "status"]).ok().says("work)").says("play)");
+        std::os::unix::fs::symlink("work", home.path("alias")).unwrap();
+        in_folder("alias", "remove").says("play stay");
+        assert!(!home.path("work").exists() && home.path("play").exists());
+        assert_eq!(home.read(hooks_file(editor)), first);
+        home.run(&["uninstall", "--yes"]).ok();
+        assert!(!home.path("play").exists() && !home.path(hooks_file(editor)).exists());
+    }
+}
+
+#[test]
+fn after_the_program_moves_status_says_so_and_install_mends_it() {
+    let (home, file) = (Home::new(), hooks_file(CLAUDE));
+    home.write(file, "{ \"model\": \"any\" }");
+    home.run(&["hooks", "install", CLAUDE, "--yes"]).ok();
+    let installed = home.read(file);
+    let old = home.path("old").display().to_string();
+    home.write(file, installed.replace(env!("CARGO_BIN_EXE_hostward"), &old));
+    home.run(&["hooks", "status"]).ok().says("old is gone. Run `hostward hooks install claude-code`");
+    home.write("old", "");
+    home.run(&["hooks", "status"]).ok().says(&format!("they use {old}, not "));
+    home.run(&["hooks", "install", CLAUDE, "--yes"]).ok();
+    assert_eq!(home.read(file).matches(" hook claude-code ").count(), 3);
+    assert!(!home.read(file).contains(&old));
+    home.run(&["hooks", "status"]).ok().lacks("they use").lacks("is gone");
 }
 
 #[test]
