@@ -26,6 +26,8 @@ pub use agent::Agent;
 pub use data::Data;
 pub use error::Error;
 pub use face::{Event, Face};
+#[doc(hidden)]
+pub use model::offline;
 pub use model::{ModelError, Usage};
 pub use search::Index;
 pub use session::{Outcome, Session, Tool};

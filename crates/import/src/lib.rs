@@ -62,6 +62,7 @@ pub use file::write_atomic;
 pub use note::{Level, Note};
 pub use places::Places;
 pub use plan::{Diff, Imported, Layout, Plan};
+pub use read::env_file::parse_env;
 pub use secrets::{Secrets, WEAK_SECRET, secrets_in};
 pub use settings::{Receipt, Setting, SettingsFile};
 use source::{Scope, Source};

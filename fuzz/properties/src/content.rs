@@ -103,3 +103,33 @@ fn leaves(value: &Value) -> Vec<&Value> {
         leaf => vec![leaf],
     }
 }
+
+/// No text around a secret hides it, as it is, percent-encoded or in JSON's escapes. The input is the secret, then the text.
+pub fn mask(input: &[u8]) -> bool {
+    let Some([secret, text]) = pieces(input) else { return false };
+    let secret = secret.trim();
+    if Masker::is_weak(secret) || Masker::MARKER.contains(secret) {
+        return false;
+    }
+    let masker = Masker::new([secret]).unwrap();
+    assert_eq!(masker.finds(text), masker.mask(text) != text);
+    assert_eq!(Masker::for_one_text([secret]).unwrap().mask(text), masker.mask(text));
+    let percent: String = secret.bytes().map(|byte| format!("%{byte:02X}")).collect();
+    let escaped: String = secret.encode_utf16().map(|unit| format!("\\u{unit:04x}")).collect();
+    for spelling in [secret, &percent, &escaped] {
+        let around = format!("{text} {spelling} {text}");
+        assert!(masker.finds(&around) && !masker.mask(&around).contains(spelling), "{spelling:?}");
+    }
+    true
+}
+
+/// A pattern that is said to spell no words matches nothing long. The input is a pattern, then a value.
+pub fn pattern(input: &[u8]) -> bool {
+    let Some([source, value]) = pieces(input) else { return false };
+    let Ok(pattern) = hostward_content::Pattern::new(source) else { return false };
+    for value in [value, &value.repeat(40)].into_iter().filter(|value| pattern.matches(value)) {
+        assert!(pattern.can_spell_words() || value.chars().count() <= 64);
+        assert!(!pattern.is_bounded_word() || !value.contains(char::is_whitespace));
+    }
+    pattern.matches(value)
+}

@@ -1,10 +1,13 @@
-//! The proxy's pure file is compiled here by itself, so nothing in this target can open a connection.
+//! The sandbox's network. Only its pure files are compiled here, so nothing can open a connection.
 
+#[path = "../../../crates/sandbox/src/egress/message.rs"]
+mod message;
 #[path = "../../../crates/sandbox/src/egress/target.rs"]
 mod target;
 
 use hostward_net::{HostPattern, parse_host};
 use http::{Method, Uri};
+use simple_dns::{Packet, RCODE};
 use url::Url;
 
 use crate::{assert_inert, pieces};
@@ -32,4 +35,34 @@ pub fn proxy(input: &[u8]) -> bool {
         assert_eq!((sent.username(), sent.password()), ("", None));
     }
     true
+}
+
+/// A query is answered under its own id and question, for a name with one spelling, and the answer is no query.
+/// The input is also tried as a name server's reply, whose records are passed on.
+pub fn dns(input: &[u8]) -> bool {
+    let id = input.first_chunk().map_or(0, |id| u16::from_be_bytes(*id));
+    assert!(message::records(input, !id).is_none());
+    let records = message::records(input, id);
+    let Some(query) = message::Query::parse(input) else {
+        let own = message::Query::parse(b"\0\0\0\0\0\x01\0\0\0\0\0\0\x01a\0\0\x10\0\x01").unwrap();
+        return records.and_then(|(code, answers)| own.reply(code, answers)).is_some();
+    };
+    if let Some(name) = query.name() {
+        assert_inert(&name);
+        assert_eq!(parse_host(&name).unwrap().to_string(), name);
+    }
+    let asked = query.question.qname.to_string();
+    let Some(reply) = query.reply(RCODE::NameError, Vec::new()) else { return false };
+    assert!(message::Query::parse(&reply).is_none());
+    let reply = Packet::parse(&reply).unwrap();
+    assert_eq!((reply.id(), reply.questions[0].qname.to_string()), (id, asked));
+    true
+}
+
+/// Only the first line of a proxy's answer can open a tunnel, and only if it is HTTP.
+pub fn tunnel(input: &[u8]) -> bool {
+    let status = target::status_of(input);
+    assert_eq!(target::status_of(&[input, b"\r\nVia: 200 OK\r\n\r\n"].concat()), status);
+    assert!(status.is_none() || input.starts_with(b"HTTP/"));
+    status.is_some()
 }

@@ -1,9 +1,13 @@
+#[path = "../../../crates/host/src/abridged.rs"]
+mod abridged;
+
 use std::fs;
 use std::path::Path;
 
-use hostward_import::{Layout, Places, Plan, Secrets};
+use hostward_import::{Layout, Places, Plan, Secrets, parse_env};
+use hostward_rules::profile::Profiles;
 use hostward_rules::{Config, Lock};
-use tempfile::TempDir;
+use tempfile::{NamedTempFile, TempDir};
 
 use crate::{assert_inert, pieces};
 
@@ -36,6 +40,62 @@ pub fn lock(input: &[u8]) -> bool {
     assert_inert(&written);
     assert_eq!(Lock::parse(&written).unwrap().to_text(), written);
     true
+}
+
+/// A gateway that reads only its own server's part of a lock has the same pin, and every other server's tools.
+pub fn abridged(input: &[u8]) -> bool {
+    let file = NamedTempFile::new().unwrap();
+    fs::write(&file, input).unwrap();
+    let Some((part, others)) = abridged::read(file.path(), "s") else { return false };
+    // Damage in another server's definitions is that server's gateway's to report.
+    let Some(whole) = str::from_utf8(input).ok().and_then(|text| Lock::parse(text).ok()) else {
+        return false;
+    };
+    for (name, pin) in whole.servers.iter().filter(|(name, _)| name.as_str() != "s") {
+        assert!(pin.definitions.tools.keys().eq(&others[name.as_str()]));
+    }
+    let own = |mut lock: Lock| {
+        lock.servers.retain(|name, _| name.as_str() == "s");
+        lock.to_text()
+    };
+    assert_eq!(own(part), own(whole));
+    true
+}
+
+/// A profile loads or says why not, and does the same with a byte order mark and CRLF.
+pub fn profile(input: &[u8]) -> bool {
+    let Ok(text) = str::from_utf8(input) else { return false };
+    let tools = |text: &str| {
+        let profiles = Profiles::new([(Path::new("/own.toml"), text)], Some(Path::new("/home")));
+        let profiles =
+            profiles.inspect_err(|error| error.problems().for_each(|it| assert_inert(&it.to_string())));
+        Some(profiles.ok()?.get("own").unwrap().contracts().count())
+    };
+    let Some(loaded) = tools(text) else { return false };
+    assert!(as_windows_saves(text).is_none_or(|resaved| tools(&resaved) == Some(loaded)));
+    true
+}
+
+/// Each line of a `.env` file gives at most one variable, with a plain name and a value from that line. What was read
+/// is read the same once it is quoted, and with CRLF.
+pub fn dotenv(input: &[u8]) -> bool {
+    let Ok(text) = str::from_utf8(input) else { return false };
+    assert_eq!(parse_env(&text.replace('\n', "\r\n")), parse_env(text));
+    let Ok(variables) = parse_env(text).inspect_err(|line| assert!(*line <= text.lines().count())) else {
+        return false;
+    };
+    let mut lines = text.lines();
+    for (name, value) in &variables {
+        assert!(!name.is_empty() && !name.contains(|c: char| c == '=' || !c.is_ascii_graphic()), "{name:?}");
+        assert!(lines.any(|line| line.contains(name) && line.contains(value)));
+        if !value.contains('\'') {
+            assert_eq!(
+                parse_env(&format!("export {name}='{value}'")),
+                Ok(vec![(name.clone(), value.clone())])
+            );
+        }
+    }
+    !variables.is_empty()
 }
 
 /// Planning an import writes nothing and shows nothing that a terminal acts on, and finds the same servers with a

@@ -1,5 +1,7 @@
 //! The bodies of the fuzz targets. Each panics if a property is broken, and tells whether the input was
 //! well-formed enough to reach its properties.
+//!
+//! A parser that is private to its crate is one file without I/O, which is compiled here by itself.
 
 #![allow(clippy::panic, clippy::unwrap_used, reason = "a finding is a panic")]
 
@@ -7,16 +9,26 @@ mod content;
 mod egress;
 mod files;
 mod hooks;
+mod launching;
+mod models;
+mod projects;
 mod resources;
+mod sql;
 mod targets;
+mod web;
 mod wire;
 
-pub use content::{path, projection};
-pub use egress::proxy;
-pub use files::{config, import, lock};
-pub use hooks::hook;
+pub use content::{mask, path, pattern, projection};
+pub use egress::{dns, proxy, tunnel};
+pub use files::{abridged, config, dotenv, import, lock, profile};
+pub use hooks::{hook, settings, transcript};
+pub use launching::{complaint, launch};
+pub use models::{refusal, schema, stream};
+pub use projects::{gitconfig, undo};
 pub use resources::uri;
+pub use sql::sql;
 pub use targets::targets;
+pub use web::{challenge, cookies, redirect};
 pub use wire::{envelope, header, lines, sse};
 
 /// The input as `N` pieces of text: a line each, and the rest in the last.

@@ -196,11 +196,7 @@ impl Client {
         if !event["error"].is_null() || ["error", "response.failed"].contains(&word(&event["type"])) {
             return Err(ModelError::Broken(self.explanation(data)));
         }
-        match api {
-            ModelApi::OpenAi => openai::read(&event, draft),
-            ModelApi::Responses => responses::read(&event, draft),
-            ModelApi::Anthropic => anthropic::read(&event, draft),
-        }
+        read_event(api, &event, draft)
     }
 
     async fn refusal(&self, response: Response) -> ModelError {
@@ -252,4 +248,12 @@ pub(super) async fn read_body(mut response: Response, limit: usize) -> Vec<u8> {
 /// The innermost cause, which is the one that says what happened.
 fn cause(error: &(dyn std::error::Error + 'static)) -> String {
     error.source().map_or_else(|| error.to_string(), cause)
+}
+
+pub(super) fn read_event(api: ModelApi, event: &Value, draft: &mut Draft) -> Result<(), ModelError> {
+    match api {
+        ModelApi::OpenAi => openai::read(event, draft),
+        ModelApi::Responses => responses::read(event, draft),
+        ModelApi::Anthropic => anthropic::read(event, draft),
+    }
 }

@@ -7,6 +7,7 @@ mod dialect;
 mod draft;
 mod error;
 mod limits;
+pub mod offline;
 mod openai;
 mod probe;
 mod responses;

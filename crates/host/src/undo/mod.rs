@@ -4,6 +4,7 @@
 pub(crate) mod copy;
 mod diff;
 mod restore;
+mod scan;
 mod tree;
 
 use std::path::{Path, PathBuf};

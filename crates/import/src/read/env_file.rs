@@ -10,13 +10,15 @@ use crate::text::Encoding;
 pub(super) fn read(path: &Path) -> Result<Option<Vec<(String, String)>>, String> {
     let Some(bytes) = file::read(path).map_err(|error| error.to_string())? else { return Ok(None) };
     let (text, _) = Encoding::decode(path, &bytes).map_err(|error| error.to_string())?;
+    let unclear = |number: usize| format!("line {number} of {} is not a plain NAME=value", path.display());
+    parse_env(&text).map(Some).map_err(unclear)
+}
+
+/// The variables in the text of a `.env` file, or the number of the first line that is not plain.
+pub fn parse_env(text: &str) -> Result<Vec<(String, String)>, usize> {
     let lines =
         text.lines().map(str::trim).zip(1..).filter(|(line, _)| !line.is_empty() && !line.starts_with('#'));
-    let unclear = |number: usize| format!("line {number} of {} is not a plain NAME=value", path.display());
-    lines
-        .map(|(line, number)| assignment(line).ok_or_else(|| unclear(number)))
-        .collect::<Result<_, _>>()
-        .map(Some)
+    lines.map(|(line, number)| assignment(line).ok_or(number)).collect()
 }
 
 fn assignment(line: &str) -> Option<(String, String)> {

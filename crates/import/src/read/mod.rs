@@ -2,7 +2,7 @@
 
 mod bridge;
 mod entry;
-mod env_file;
+pub(crate) mod env_file;
 mod oauth;
 mod switches;
 mod variables;

@@ -96,10 +96,10 @@ pub(super) async fn tunnel(proxy: &Intercept, host: &Host, port: u16) -> io::Res
             }
             head.push(stream.read_u8().await?);
         }
-        match head.split(|byte| b" \r".contains(byte)).nth(1).map(http::StatusCode::from_bytes) {
-            Some(Ok(status)) if status.is_success() => Ok(stream),
-            Some(Ok(status)) => Err(io::Error::other(format!("it answered {status}"))),
-            _ => Err(io::Error::other("its answer is not HTTP")),
+        match super::target::status_of(&head) {
+            Some(status) if status.is_success() => Ok(stream),
+            Some(status) => Err(io::Error::other(format!("it answered {status}"))),
+            None => Err(io::Error::other("its answer is not HTTP")),
         }
     };
     tokio::time::timeout(TUNNEL_TIMEOUT, open).await?

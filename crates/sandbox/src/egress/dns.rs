@@ -1,19 +1,19 @@
 //! The name server that a server asks. No query is passed on as it came.
 
 use std::io;
+use std::net::Ipv4Addr;
 use std::os::fd::OwnedFd;
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
-use hostward_net::parse_host;
 use rustix::net::{RecvFlags, SendFlags, recvfrom, send, sendto};
 use simple_dns::rdata::RData;
-use simple_dns::{CLASS, Packet, PacketFlag, QTYPE, RCODE, ResourceRecord, TYPE};
+use simple_dns::{CLASS, QTYPE, RCODE, ResourceRecord, TYPE};
 use tokio::io::{AsyncReadExt, AsyncWriteExt, Interest};
 use tokio::net::{TcpStream, UdpSocket};
-use url::Host;
 
 use super::gate::Gate;
+use super::message::Query;
 use super::names::Names;
 use super::records;
 
@@ -74,31 +74,23 @@ pub(super) async fn serve_stream(gate: &Gate, names: &Names, mut stream: TcpStre
 
 /// Only IPv4 addresses are given. The gateway still dials IPv6 for a name that has nothing else.
 async fn answer(gate: &Gate, names: &Names, query: &[u8]) -> Option<Vec<u8>> {
-    let query = Packet::parse(query).ok().filter(|query| !query.has_flags(PacketFlag::RESPONSE))?;
-    let [question] = query.questions.as_slice() else { return None };
-    let mut reply = Packet::new_reply(query.id());
-    reply.set_flags(PacketFlag::RECURSION_DESIRED | PacketFlag::RECURSION_AVAILABLE);
-    reply.questions.push(question.clone());
-    match parse_host(&question.qname.to_string()) {
-        Some(Host::Domain(name)) if question.qtype == QTYPE::TYPE(TYPE::A) => {
+    let query = Query::parse(query)?;
+    let (code, answers) = match (query.name(), query.question.qtype) {
+        (Some(name), QTYPE::TYPE(TYPE::A)) => {
             let addresses = names.addresses(gate, &name).await.unwrap_or_default();
-            if addresses.is_empty() {
-                *reply.rcode_mut() = RCODE::NameError;
-            }
-            reply.answers.extend(addresses.into_iter().map(|address| {
-                ResourceRecord::new(question.qname.clone(), CLASS::IN, TTL, RData::A(address.into()))
-            }));
+            let record = |address: Ipv4Addr| {
+                ResourceRecord::new(query.question.qname.clone(), CLASS::IN, TTL, RData::A(address.into()))
+            };
+            let code = if addresses.is_empty() { RCODE::NameError } else { RCODE::NoError };
+            (code, addresses.into_iter().map(record).collect())
         }
-        Some(Host::Domain(name)) => {
-            if let QTYPE::TYPE(kind @ (TYPE::SRV | TYPE::TXT)) = question.qtype
-                && gate.covers_name(&name)
-            {
-                (*reply.rcode_mut(), reply.answers) = records::fetch(&names.servers, &name, kind).await;
-            }
+        (Some(name), QTYPE::TYPE(kind @ (TYPE::SRV | TYPE::TXT))) if gate.covers_name(&name) => {
+            records::fetch(&names.servers, &name, kind).await
         }
-        _ => *reply.rcode_mut() = RCODE::NameError,
-    }
-    reply.build_bytes_vec_compressed().ok()
+        (Some(_), _) => (RCODE::NoError, Vec::new()),
+        (None, _) => (RCODE::NameError, Vec::new()),
+    };
+    query.reply(code, answers)
 }
 
 #[cfg(test)]

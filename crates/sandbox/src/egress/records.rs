@@ -5,8 +5,10 @@ use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::time::Duration;
 
 use simple_dns::rdata::OPT;
-use simple_dns::{CLASS, Name, Packet, PacketFlag, Question, RCODE, ResourceRecord, TYPE};
+use simple_dns::{CLASS, Name, Packet, PacketFlag, Question, RCODE, TYPE};
 use tokio::net::UdpSocket;
+
+use super::message::{self, Records};
 
 /// For each name server, after which the next is asked.
 const TIMEOUT: Duration = Duration::from_secs(2);
@@ -14,11 +16,7 @@ const TIMEOUT: Duration = Duration::from_secs(2);
 const MAX_REPLY: u16 = 1400;
 
 /// The query is made anew, so nothing but the listed name and the type leaves the sandbox.
-pub(super) async fn fetch(
-    servers: &[SocketAddr],
-    name: &str,
-    kind: TYPE,
-) -> (RCODE, Vec<ResourceRecord<'static>>) {
+pub(super) async fn fetch(servers: &[SocketAddr], name: &str, kind: TYPE) -> Records {
     for server in servers {
         if let Ok(Ok(reply)) = tokio::time::timeout(TIMEOUT, ask(*server, name, kind)).await {
             return reply;
@@ -27,11 +25,7 @@ pub(super) async fn fetch(
     (RCODE::ServerFailure, Vec::new())
 }
 
-async fn ask(
-    server: SocketAddr,
-    name: &str,
-    kind: TYPE,
-) -> io::Result<(RCODE, Vec<ResourceRecord<'static>>)> {
+async fn ask(server: SocketAddr, name: &str, kind: TYPE) -> io::Result<Records> {
     let mut query = Packet::new_query(getrandom::u32().map_err(io::Error::other)? as u16);
     query.set_flags(PacketFlag::RECURSION_DESIRED);
     query.questions.push(Question::new(Name::new_unchecked(name), kind.into(), CLASS::IN.into(), false));
@@ -46,9 +40,5 @@ async fn ask(
     socket.send(&query.build_bytes_vec().map_err(io::Error::other)?).await?;
     let mut reply = vec![0; MAX_REPLY.into()];
     let length = socket.recv(&mut reply).await?;
-    let reply = Packet::parse(&reply[..length]).map_err(io::Error::other)?;
-    if reply.id() != query.id() || reply.has_flags(PacketFlag::TRUNCATION) {
-        return Err(io::ErrorKind::InvalidData.into());
-    }
-    Ok((reply.rcode(), reply.answers.into_iter().map(ResourceRecord::into_owned).collect()))
+    message::records(&reply[..length], query.id()).ok_or_else(|| io::ErrorKind::InvalidData.into())
 }

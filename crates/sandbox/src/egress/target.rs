@@ -1,7 +1,7 @@
-//! Where a request to the proxy leads. No I/O, so that it can be fuzzed.
+//! Where a request to the proxy leads, and what another proxy answered. No I/O, so that it can be fuzzed.
 
 use hostward_net::parse_host;
-use http::{Method, Uri};
+use http::{Method, StatusCode, Uri};
 use url::{Host, ParseError, Url};
 
 /// The host and port to judge, of a `CONNECT` or of an absolute URI.
@@ -13,6 +13,12 @@ pub(super) fn destination(method: &Method, uri: &Uri) -> Option<(Host, u16)> {
         _ => return None,
     };
     Some((parse_host(uri.host()?)?, port)).filter(|_| port != 0)
+}
+
+/// The status in the head of a response (RFC 9112 section 4).
+pub(super) fn status_of(head: &[u8]) -> Option<StatusCode> {
+    let line = head.strip_prefix(b"HTTP/")?.split(|byte| b"\r\n".contains(byte)).next()?;
+    StatusCode::from_bytes(line.split(|byte| *byte == b' ').nth(1)?).ok()
 }
 
 /// Rebuilt from the judged host, so that no second parser can read another out of the URI.
