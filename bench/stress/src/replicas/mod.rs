@@ -1,6 +1,6 @@
 //! Writes through one replica and through two, with PostgreSQL 2 ms away.
 
-#[expect(dead_code, clippy::unwrap_used, reason = "it is shared with the store's tests")]
+#[expect(clippy::unwrap_used, reason = "it is shared with the store's tests")]
 #[path = "../../../../crates/store/tests/it/cluster.rs"]
 mod cluster;
 #[expect(clippy::unwrap_used, reason = "it is shared with the store's tests")]
