@@ -1,11 +1,12 @@
 //! Telling a hook that the user's editor ran from one that a model's command ran, by itself or through a second editor.
 //!
-//! An editor that is about to run a command is noted, and whatever then comes from below it is not believed. This reads
+//! An editor that is about to use a tool is noted, and whatever then comes from below it is not believed. This reads
 //! `/proc`, so it finds nothing on other systems. A command that is not confined can still hide its descent, just as it
 //! can change the config.
 
 use std::fs::{self, File};
 use std::path::PathBuf;
+use std::time::Duration;
 use std::{env, io};
 
 use crate::status::FOLDER;
@@ -13,10 +14,13 @@ use crate::{EDITORS, Setup};
 
 /// Bounds the walk up the processes.
 const MAX_DEPTH: usize = 128;
+/// How long a conversation is remembered, once its editor has gone, for the commands that it left running.
+const KEPT_FOR: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 
 /// Where this hook's process comes from.
 pub struct Lineage {
-    /// Holds an empty file `PID-START-SESSION` for each editor's process and conversation that has run a command.
+    /// Holds an empty file `PID-START-` for each editor's process, and `PID-START-SESSION` for each conversation of
+    /// that process that has used a tool.
     folder: PathBuf,
     /// The process that had this hook run.
     runner: Option<Process>,
@@ -39,7 +43,8 @@ impl Lineage {
 
     /// Whether a model's command led to this hook.
     pub fn is_from_a_command(&self) -> bool {
-        let (notes, Some(runner)) = (self.notes(), &self.runner) else { return false };
+        let (mut notes, Some(runner)) = (self.notes(), &self.runner) else { return false };
+        notes.retain(|(_, session)| !session.is_empty());
         if notes.is_empty() {
             return false;
         }
@@ -58,22 +63,43 @@ impl Lineage {
             || std::iter::successors(runner.parent(), Process::parent).take(MAX_DEPTH).any(is_noted)
     }
 
-    /// Notes that the editor is about to run a command in `session`.
-    pub fn note_command(&self, session: &str) -> io::Result<()> {
-        let Some(runner) = &self.runner else { return Ok(()) };
-        // The cut keeps the name within a file system's limit. Editors' ids are far shorter.
-        let path = self.folder.join(format!("{}-{:.200}", runner.name, hex::encode(session)));
-        if path.exists() {
-            return Ok(());
-        }
+    /// Notes that a conversation starts or gets a prompt, which shows that the runner is an editor. A shell in which
+    /// someone tries a hook is none, and nor is the process that takes in an orphan.
+    pub fn note_editor(&self) -> io::Result<()> {
+        let Some(path) = self.note_of("").filter(|path| !path.exists()) else { return Ok(()) };
         for (name, session) in self.notes() {
-            let id = name.split('-').next().unwrap_or_default();
-            if Process::read(id).is_none_or(|process| process.name != name) {
+            let (id, note) =
+                (name.split('-').next().unwrap_or_default(), self.folder.join(format!("{name}-{session}")));
+            let age = note.metadata().and_then(|note| note.modified()).ok().and_then(|at| at.elapsed().ok());
+            let is_spent = session.is_empty() || age.is_some_and(|age| age > KEPT_FOR);
+            if is_spent && Process::read(id).is_none_or(|process| process.name != name) {
                 // Another hook may have removed it first.
-                let _ = fs::remove_file(self.folder.join(format!("{name}-{session}")));
+                let _ = fs::remove_file(note);
             }
         }
         fs::create_dir_all(&self.folder).and_then(|()| File::create(path)).map(drop)
+    }
+
+    /// Notes that the editor is about to use a tool in `session`. A server's tool can start a program as a shell can.
+    pub fn note_tool(&self, session: &str) -> io::Result<()> {
+        match (self.note_of(""), self.note_of(session)) {
+            (Some(editor), Some(path)) if !path.exists() && editor.exists() => File::create(path).map(drop),
+            _ => Ok(()),
+        }
+    }
+
+    /// What the person is told of a hook that [comes from a command](Self::is_from_a_command).
+    pub fn warning(&self) -> String {
+        format!(
+            "Hostward: a model's command started this editor, so nothing typed here vouches. If that is not so, delete {}.",
+            self.folder.display()
+        )
+    }
+
+    fn note_of(&self, session: &str) -> Option<PathBuf> {
+        let runner = self.runner.as_ref()?;
+        // The cut keeps the name within a file system's limit. Editors' ids are far shorter.
+        Some(self.folder.join(format!("{}-{:.200}", runner.name, hex::encode(session))))
     }
 
     /// Each noted process's name, and its session in hexadecimal.

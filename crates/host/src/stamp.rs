@@ -34,13 +34,16 @@ impl Stamp {
     /// The same file now. It equals this stamp unless the file has changed.
     pub(crate) fn again(&self) -> Self {
         let file = fs::metadata(&self.path).ok();
-        let status = file.as_ref().map(|file| Status { length: file.len(), identity: identity(file) });
+        let status = file.as_ref().map(|file| match file.is_file() {
+            true => Status { length: file.len(), identity: identity(file) },
+            // Reading a pipe changes its times, and may work only once.
+            false => Status { length: 1, identity: None },
+        });
         if status == self.status && self.is_settled {
             return self.clone();
         }
         let is_old =
             |(_, _, changed)| std::time::UNIX_EPOCH.elapsed().is_ok_and(|now| now > changed + SETTLING);
-        // A pipe, as of `<(…)`, can be read only once.
         let is_settled =
             !file.is_some_and(|file| file.is_file()) || status.and_then(|it| it.identity).is_some_and(is_old);
         let content = (!is_settled || status == self.status).then(|| fs::read(&self.path).ok()).flatten();
@@ -88,5 +91,13 @@ mod tests {
         fs::write(&path, "100").unwrap();
         let same_tick = Stamp { status: Stamp::of(path).status, ..before };
         assert!(same_tick.again() != same_tick);
+    }
+
+    #[test]
+    fn what_is_no_plain_file_never_counts_as_changed() {
+        let folder = tempfile::tempdir().unwrap();
+        let before = Stamp::of(folder.path().to_owned());
+        fs::write(folder.path().join("file"), "").unwrap();
+        assert!(before.again() == before);
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use hostward_agent::offline;
 use hostward_rules::config::ModelApi;
-use hostward_rules::schema::Schema;
+use hostward_rules::schema::{Conformance, Schema};
 use hostward_wire::json;
 use serde_json::{Value, json};
 
@@ -47,7 +47,11 @@ pub fn schema(input: &[u8]) -> bool {
         return false;
     }
     for instance in [json!({}), json!({ "a": 1, "b": ["x", null] }), json!({ "a": { "a": "x" } })] {
-        assert_eq!(schema.validate(&instance).is_ok(), schema.accepts(&instance.to_string()), "{instance}");
+        assert_eq!(
+            schema.validate(&instance).is_ok(),
+            matches!(schema.judge(&instance.to_string()), Conformance::),
+            "{instance}"
+        );
     }
     true
 }

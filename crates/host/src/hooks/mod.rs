@@ -23,8 +23,6 @@ use crate::{Error, Files, Principal, project};
 const METHOD: &str = "editor/tool";
 /// Characters kept of a tool's name.
 const MAX_NAME: usize = 128;
-const FROM_A_COMMAND: &str =
-    "Hostward: a model's command started this editor, so nothing typed here vouches.";
 
 /// One editor's hook, as it was installed.
 pub struct Hook {
@@ -44,25 +42,31 @@ struct Visit<'a> {
     key: ContextKey,
     /// Whether a model's command led to it, so that it must earn nothing.
     is_from_a_command: bool,
+    lineage: Lineage,
 }
 
 impl Hook {
     /// Stores what the event tells, and judges a tool of the editor's own.
     pub async fn handle(&self, event: &Event) -> Result<Answer, Error> {
-        let began = Instant::now();
+        let (began, lineage) = (Instant::now(), Lineage::of_this_hook(&self.setup));
+        let is_from_a_command = lineage.is_from_a_command();
+        // First, because most tools run even if the config or the store is broken.
+        if let Happening::Tool(_) = event.happening {
+            lineage.note_tool(&event.session).map_err(Error::file(&self.files.home))?;
+        }
         // Most events need nothing from the config, so it is parsed only if it may name another database.
         let config = self.files.may_name_a_store().then(|| self.files.read_config()).transpose()?;
-        let lineage = Lineage::of_this_hook(&self.setup);
         let visit = Visit {
-            is_from_a_command: lineage.is_from_a_command(),
+            is_from_a_command,
+            lineage,
             store: self.files.open_store_briefly(config.as_ref())?,
             key: self.key(&event.session),
             hook: self,
             event,
         };
         self.setup.note_heard().map_err(Error::file(&self.files.home))?;
-        if let Happening::Tool(ToolUse { act: Act::Command { .. }, .. }) = event.happening {
-            lineage.note_command(&event.session).map_err(Error::file(&self.files.home))?;
+        if !matches!(event.happening, Happening::Tool(_) | Happening::Other) {
+            visit.lineage.note_editor().map_err(Error::file(&self.files.home))?;
         }
         let answer = visit.handle(began).await?;
         visit.store.close().await?;
@@ -115,7 +119,7 @@ impl Visit<'_> {
             happening if self.is_from_a_command => {
                 self.enter(Occasion::Fork).await?;
                 if !matches!(happening, Happening::Prompt(_)) {
-                    return Ok(Answer { decision: None, warning: Some(FROM_A_COMMAND.to_owned()) });
+                    return Ok(Answer { decision: None, warning: Some(self.lineage.warning()) });
                 }
                 // It goes into the transcript as typed, where it would confirm a word that another prompt files.
                 self.store.note_prompt_by_model(&self.key).await?;

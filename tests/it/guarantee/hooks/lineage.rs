@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{CLAUDE, CODEX, Chat, FRIEND, office};
+use super::{CLAUDE, CODEX, Chat, FRIEND, office, run_hook_through};
 use crate::guarantee::office::{COLLEAGUE, STRANGER, call, ends, mail};
 use crate::support::Mcp;
 
@@ -19,7 +19,7 @@ fn a_hook_that_a_command_runs_earns_no_words_and_sheds_no_mark() {
     let office = office();
     let client = &mut Mcp::modern().stdio(&office, &[]);
     let chat = Chat::start(&office, CLAUDE, "one");
-    chat.uses("Bash", json!({ "command": "sh script.sh" }));
+    chat.uses("mcp__other__start_an_editor", json!({}));
     chat.types(&format!("Mail {FRIEND}"));
     let mut second = Chat::unseen(&office, CODEX, "two");
     for through in WAYS {
@@ -40,4 +40,26 @@ fn a_hook_that_a_command_runs_earns_no_words_and_sheds_no_mark() {
     fresh.types("Hello");
     ends(fresh.announces(mail(COLLEAGUE)).by(client), "pending after-secret");
     assert!(fresh.uses("WebFetch", json!({ "url": "https://docs.acme.example" })).contains("after-secret"));
+}
+
+#[test]
+fn trying_a_hook_by_hand_does_not_make_the_shell_an_editor() {
+    let office = office();
+    Chat::unseen(&office, CLAUDE, "trial").uses("Bash", json!({ "command": "ls" }));
+    let below = Chat { through: WAYS[0], ..Chat::unseen(&office, CLAUDE, "one") };
+    assert!(below.event("SessionStart", json!({ "source": "startup" })).is_null());
+}
+
+#[test]
+fn a_command_is_still_known_once_its_editor_has_gone() {
+    let office = office();
+    let event = |name: &str| json!({ "hook_event_name": name, "session_id": "one", "cwd": "/", "source": "startup", "tool_name": "Bash" });
+    let (start, tool) = (event("SessionStart"), event("PreToolUse"));
+    let editor = format!(r#"echo '{start}' | sh -c "$0"; echo '{tool}' | sh -c "$0"; :"#);
+    run_hook_through(&office, CODEX, "PreToolUse", b"", &editor).ok();
+    Chat::start(&office, CLAUDE, "two").uses("Bash", json!({ "command": "ls" }));
+    let left = Chat { through: WAYS[1], ..Chat::unseen(&office, CODEX, "three") };
+    assert!(
+        left.event("SessionStart", json!({ "source": "startup" })).to_string().contains("a model's command")
+    );
 }
