@@ -11,6 +11,7 @@ use crate::program::Finder;
 use crate::{Error, Plan, container, memory, package};
 
 /// One process to start: a server, or a step of an install.
+#[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only the Linux sandbox reads every field"))]
 pub(crate) struct Job {
     pub(crate) plan: Plan,
     pub(crate) program: PathBuf,

@@ -37,6 +37,7 @@ pub struct Spawned {
 }
 
 #[derive(Clone, Debug, Default)]
+#[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only the Linux sandbox reads every field"))]
 pub(crate) struct Settings {
     pub(crate) launcher: Option<PathBuf>,
     pub(crate) without_namespaces: bool,

@@ -15,6 +15,7 @@ use std::fmt;
 use serde::Serialize;
 
 use self::installer::{Installer, Progress};
+#[cfg(target_os = "linux")]
 pub(crate) use self::local::npm_project;
 pub(crate) use self::locate::locate;
 use self::record::Record;
