@@ -1,7 +1,6 @@
 //! What Linux says of a subject's processes, and of the machine.
 
 use std::fs;
-use std::os::unix::fs::MetadataExt;
 use std::time::Duration;
 
 use crate::Result;
@@ -62,7 +61,10 @@ impl Family {
 
     /// Only root may read the memory map of the sandbox's keeper, which shields itself from the server.
     pub fn can_read_memory() -> bool {
-        fs::metadata("/proc/self").is_ok_and(|own| own.uid() == 0)
+        #[cfg(unix)]
+        return rustix::process::geteuid().is_root();
+        #[cfg(not(unix))]
+        false
     }
 
     /// A proportional set size, which counts a page that two of them share once.
