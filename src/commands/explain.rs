@@ -103,9 +103,9 @@ impl Args {
             (true, _) => "a new conversation",
             (false, Some(_)) => "a conversation that third-party text has entered",
             (false, None) => {
-                "an editor, whose model may have read anything. --clean and --user-text assume otherwise"
+                "a conversation behind an editor, which always counts as holding third-party text"
             }
         };
-        say!("{}", Tone::Dim.paint(format!("Judged for {} in {context}.", self.principal)));
+        say!("{}", Tone::Dim.paint(format!("This assumes the caller \"{}\", in {context}.", self.principal)));
     }
 }

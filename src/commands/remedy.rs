@@ -25,9 +25,14 @@ pub(super) fn show(files: &Files, lines: &str) -> Result {
 }
 
 pub(super) async fn write(files: &Files, lines: Option<&str>, yes: bool) -> Result {
-    let lines = lines.filter(|lines| is_complete(lines));
-    let lines = lines
-        .ok_or_else(|| Failure::failed("there is no complete line to write; edit the config by hand"))?;
+    let lines = lines.ok_or_else(|| Failure::failed("no line of the config would change this"))?;
+    if !is_complete(lines) {
+        show(files, lines)?;
+        return Err(Failure::failed(format!(
+            "nothing was written, since this needs a choice of yours. Edit {} by hand",
+            terminal::path(&files.config)
+        )));
+    }
     let mut config = ConfigFile::open(&files.config, env::home_dir().as_deref())?;
     config.merge(lines)?;
     say!("\n{}", visible(lines));

@@ -44,7 +44,10 @@ impl Args {
         if report.servers.is_empty() && report.unavailable.is_empty() {
             terminal::next(super::FIRST_STEP);
         } else if let Some(first) = report.to_trim.first() {
-            terminal::next(Tone::Plain.paint(format!("run `{}`", first.command)));
+            terminal::next(Tone::Plain.paint(format!(
+                "once the record covers some days of ordinary work, run `{}`",
+                first.command
+            )));
         } else if tools.any(|tool| tool.channels.results == Channel::Open) {
             terminal::next(
                 "choose the fields to keep of a large result with `hostward suggest TOOL --args JSON`",

@@ -136,6 +136,12 @@ impl Args {
 }
 
 fn keep_named(suggestion: &mut Suggestion, names: &[String]) -> Result {
+    if suggestion.extract.is_some() {
+        return Err(Failure::usage(
+            "the result is prose, not JSON, so it has no fields. Run this without --fields for an `extract` line to \
+             start from, or set `max_result`",
+        ));
+    }
     let mut places = Vec::new();
     for name in names.iter().map(|name| name.trim()) {
         let found = suggestion.find(name);

@@ -235,7 +235,7 @@ impl From<Report> for Error {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Report { server, revision, transport, method, failure, .. } = &*self.0;
-        let revision = revision.map_or("no revision agreed", Revision::as_str);
+        let revision = revision.map_or("before the handshake", Revision::as_str);
         write!(f, "{method} on server `{server}` ({revision}, {transport}) failed: {}", failure.fault)?;
         if matches!(failure.fault, Fault::Timeout)
             && self.0.revision.is_some()

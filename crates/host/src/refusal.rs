@@ -272,7 +272,10 @@ impl Refusal {
                 names(*forbidden)
             ),
             Self::RequireUnread { tool } => format!("{tool} could not be read, so this was not sent. Try again later"),
-            Self::NotARead { tool } => format!("{tool} is not declared with effect = \"read\""),
+            Self::NotARead { tool } => format!(
+                "{tool} is not declared with effect = \"read\". If it only reads, put that line in its table under \
+                 [servers.NAME.tools] in Hostward's config"
+            ),
             Self::Store(error) => error.to_string(),
             Self::Held(reason, approval) => format!(
                 "{}. Nothing was sent. Ask the user to answer approval {approval} in `hostward approvals list` or the \

@@ -44,7 +44,7 @@ impl Reason {
                 format!("# remove bind.{}", Key::new(argument))
             }
             Self::Require { .. } => "# change require.expect".to_owned(),
-            Self::NoEffect => "effect = \"read\"  # if it is one; otherwise \"fetch\", \"send\" or \"commit\"".to_owned(),
+            Self::NoEffect => "effect = \"read\"  # if it is one; otherwise \"local\", \"fetch\", \"send\" or \"commit\"".to_owned(),
             Self::NoTarget => {
                 "targets.ARGUMENT = \"party\"  # or channel, url, account, object; end it with ? if it may be absent"
                     .to_owned()

@@ -205,7 +205,9 @@ impl Args {
         if !differing.is_empty() {
             problems.push(match self.check {
                 true => format!("not as pinned: {differing}. Review with `hostward pin`"),
-                false => format!("not pinned: {differing}. To agree without being asked, add --yes"),
+                false => {
+                    format!("not pinned: {differing}. To accept, run this again and answer y, or add --yes")
+                }
             });
         }
         if !problems.is_empty() {

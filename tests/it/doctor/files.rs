@@ -38,6 +38,23 @@ fn an_error_that_is_not_marked_as_one_is_traced_only_to_the_entrys_own_paths() {
 }
 
 #[test]
+fn a_database_error_that_is_not_marked_as_one_is_traced_to_the_databases_folder() {
+    for (file, key, error, remedy) in [
+        ("db/app.db", "read", "attempt to write a readonly database", "+sandbox.write = [\"~/db\"]"),
+        ("app.db", "read", "attempt to write a readonly database", "move the file there"),
+        ("app.db", "write", "unable to open database file", "move the file there"),
+    ] {
+        let home = Home::new();
+        let save = format!("echo Database error: {error}");
+        let entry = format!("env.DB = {:?}\nsandbox.{key} = ['~/{file}']", home.write(file, "rows"));
+        configure(&home, "s", "", &[("save", &save)], &entry);
+        home.pin();
+        home.run(&["call", "s__save"]).ok().says("hostward doctor --fix");
+        home.run(FIX).says(remedy);
+    }
+}
+
+#[test]
 fn uninstall_names_the_data_that_a_server_kept_in_its_private_home() {
     let home = Home::new();
     configure(&home, "s", "echo note >~/memory.jsonl", &[("t", "true")], "");

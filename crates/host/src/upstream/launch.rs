@@ -206,7 +206,8 @@ pub(crate) fn for_operator(
             .push(format!("`hostward doctor --fix {name}` offers whatever the sandbox was seen to deny it."));
         if has_no_cause {
             hints.push(format!(
-                "To rule the sandbox out, try only `enabled = false` under [servers.{name}.sandbox]."
+                "The sandbox was not seen to deny it anything, so the server itself may be broken. If its command works \
+                 in a terminal, try `enabled = false` under [servers.{name}.sandbox]."
             ));
         }
     }

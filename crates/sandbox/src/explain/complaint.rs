@@ -52,6 +52,8 @@ const SOCKETS: &[&str] = &[
 const NAMESPACES: &[&str] = &["no usable sandbox", "failed to move to new namespace", "without --no-sandbox"];
 /// How Node and Python begin an error of the file system.
 const ERROR_CODES: [&str; 6] = ["EROFS:", "EACCES:", "ENOENT:", "[Errno 30]", "[Errno 13]", "[Errno 2]"];
+/// SQLite's own words for a file, or a journal beside it, that it may not write.
+const SQLITE_ERRORS: [&str; 2] = ["attempt to write a readonly database", "unable to open database file"];
 /// A longer result is taken for content, whatever it holds.
 const MAX_ERROR_RESULT: usize = 1024;
 /// Lines that are read, from the end.
@@ -73,7 +75,8 @@ pub struct Complaint<'a> {
 impl Complaint<'_> {
     /// Whether a result that is not marked as an error reads like an error of the file system.
     pub fn is_in(result: &str) -> bool {
-        result.len() <= MAX_ERROR_RESULT && mentions(result, &ERROR_CODES)
+        result.len() <= MAX_ERROR_RESULT
+            && (mentions(result, &ERROR_CODES) || mentions(result, &SQLITE_ERRORS))
     }
 }
 
@@ -103,10 +106,12 @@ impl Plan {
         self.suspected_file(complaint, &lines, &all).into_iter().chain(others).collect()
     }
 
-    /// Whether `denial` is about a path that the server's own entry names.
+    /// Whether `denial` is about a path that the server's own entry names, or the folder of a database that it names.
     pub fn entry_names(&self, denial: &Denial) -> bool {
+        let holds_journal =
+            |folder: &Path, named: &Path| is_database(named) && named.parent() == Some(folder);
         matches!(denial, Denial::Read(path) | Denial::Write(path) | Denial::Folder(path)
-            if self.configured_paths().any(|named| named == *path))
+            if self.configured_paths().any(|named| named == *path || holds_journal(path, &named)))
     }
 
     fn suspected_file(&self, complaint: &Complaint<'_>, lines: &[&str], all: &str) -> Option<Denial> {
