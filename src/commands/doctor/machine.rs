@@ -12,6 +12,7 @@ use super::line;
 use crate::terminal::{self, Tone};
 
 /// With less free space than this, the store's next write may fail.
+#[cfg(unix)]
 const MIN_FREE: u64 = MIB / 4;
 
 pub(super) struct Machine {
