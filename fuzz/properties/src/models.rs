@@ -3,8 +3,9 @@
 use std::collections::HashSet;
 
 use hostward_agent::offline;
+use hostward_content::Conformance;
 use hostward_rules::config::ModelApi;
-use hostward_rules::schema::{Conformance, Schema};
+use hostward_rules::schema::Schema;
 use hostward_wire::json;
 use serde_json::{Value, json};
 
@@ -49,7 +50,7 @@ pub fn schema(input: &[u8]) -> bool {
     for instance in [json!({}), json!({ "a": 1, "b": ["x", null] }), json!({ "a": { "a": "x" } })] {
         assert_eq!(
             schema.validate(&instance).is_ok(),
-            matches!(schema.judge(&instance.to_string()), Conformance::),
+            matches!(schema.judge(&instance.to_string()), Conformance::Fits),
             "{instance}"
         );
     }
