@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use bytesize::{ByteSize, MIB};
+use bytesize::ByteSize;
 use hostward_host::Host;
 use hostward_sandbox::{Enforcement, Limits, Tier};
 use hostward_store::Error;
@@ -13,7 +13,7 @@ use crate::terminal::{self, Tone};
 
 /// With less free space than this, the store's next write may fail.
 #[cfg(unix)]
-const MIN_FREE: u64 = MIB / 4;
+const MIN_FREE: u64 = bytesize::MIB / 4;
 
 pub(super) struct Machine {
     sandbox: Result<Enforcement, String>,
