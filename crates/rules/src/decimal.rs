@@ -64,8 +64,7 @@ impl Decimal {
 
     pub(crate) fn is_multiple_of(&self, divisor: &Divisor) -> bool {
         let Ok(zeros) = u128::try_from(self.scale() - divisor.scale) else { return self.sign == 0 };
-        // Each zero adds a factor of 2 and one of 5, and the divisor has fewer of either than it has bits.
-        let zeros = std::iter::repeat_n(b'0', zeros.min(divisor.whole.ilog2().into()) as usize);
+        let zeros = std::iter::repeat_n(b'0', zeros.min(divisor.zeros_that_matter() as u128) as usize);
         let remainder = |so_far: u128, digit: u8| (so_far * 10 + u128::from(digit - b'0')) % divisor.whole;
         self.digits.bytes().chain(zeros).fold(0, remainder) == 0
     }
@@ -73,6 +72,13 @@ impl Decimal {
     /// The power of ten of its last digit.
     fn scale(&self) -> i128 {
         i128::from(self.exponent) - self.digits.len() as i128
+    }
+}
+
+impl Divisor {
+    /// Each zero that a number ends in adds a factor of 2 and one of 5, and this has no more of either.
+    pub(crate) fn zeros_that_matter(&self) -> usize {
+        self.whole.ilog2() as usize
     }
 }
 

@@ -131,7 +131,7 @@ impl<'p> Evaluation<'p> {
                 orderings.contains(&decimal(value, budget)?.compare(limit))
             }
             (Test::MultipleOf(step), Kind::Number) => {
-                budget.spend(16 + value.text().len())?;
+                budget.spend(2 * (value.text().len() + step.zeros_that_matter()))?;
                 decimal(value, budget)?.is_multiple_of(step)
             }
             (Test::Count(Kind::String, allowed), Kind::String) => {
