@@ -62,6 +62,7 @@ fn setups(programs: &Programs, bytes: usize) -> [(String, Vec<(&'static str, Inp
         ("The same: in 700,000 blocks", Call("s__blocks", bytes / 28, "result")),
         ("The same: cut, and then a part of it revealed", Reveal(items)),
         ("Ten such results at once, each cut and stored", Calls("s__cut", items, 10)),
+        ("Three such results at once, each through `extract`", Calls("s__extracted", items, 3)),
         ("500 results of 200 KB at once", Calls("s__text", 2000, few / 20)),
         ("1,000 results of 500 KB that nobody reads", Unread(few / 10)),
         ("10,000 numbers with huge exponents, validated", Call("s__numbers", few, "result")),

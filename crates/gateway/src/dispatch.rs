@@ -32,8 +32,8 @@ const FOR_A_SERVER: [&str; 9] = [
 
 impl Route {
     pub(crate) async fn answer(self, mut call: Call, terms: Terms) -> Outgoing {
-        if matches!(self.weight, Weight::Heavy(_)) {
-            offload::heavy().await;
+        if let Weight::Heavy(share) = &self.weight {
+            offload::heavy(share.amount()).await;
         }
         if let Some(question) = self.find_project(&mut call, terms).await {
             return Message::response(call.id, Ok(question)).into();
@@ -97,7 +97,14 @@ impl Route {
     ) -> Result<Reply, RpcError> {
         let (host, params) = (&self.gateway.host, &mut call.params);
         let session = self.session.as_ref().filter(|_| revision.era() == Era::Legacy);
-        let view = async || host.view(&self.identity.principal).await;
+        let view = async || {
+            let view = host.view(&self.identity.principal).await;
+            // A list can be long, so none is written out for a client that has not read the last.
+            if let Some(outbox) = &self.outbox {
+                outbox.room().await;
+            }
+            view
+        };
         let content = match (call.method.as_str(), session) {
             (
                 method::TOOLS_LIST | method::PROMPTS_LIST | method::TEMPLATES_LIST | method::RESOURCES_LIST,

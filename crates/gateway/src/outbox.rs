@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use hostward_host::Receipt;
+use hostward_load::Budget;
 use hostward_wire::{Id, Message, Response, RpcError};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
@@ -90,6 +91,13 @@ impl Outbox {
 
     pub(crate) fn is_empty(&self) -> bool {
         self.state.lock().queue.is_empty()
+    }
+
+    /// Charges what is unread to `budget`, and says whether all of it fits.
+    pub(crate) fn charge_to(&self, budget: &Budget, limit: usize) -> bool {
+        let mut state = self.state.lock();
+        let receipts = state.queue.iter_mut().flat_map(|message| &mut message.receipts);
+        receipts.filter_map(Receipt::share).all(|share| share.move_to(budget, limit).is_ok())
     }
 
     /// Waits for something to read. `false` means that there never will be.

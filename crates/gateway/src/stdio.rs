@@ -96,7 +96,7 @@ impl Connection {
         if bytes > offload::SCAN {
             finish(parsing).await;
             let this = self.clone();
-            let accept = offload::run(move || this.accept(this.parse(line), max_message, weight));
+            let accept = offload::run(bytes, move || this.accept(this.parse(line), max_message, weight));
             *parsing = Some(self.gateway.tasks.spawn(accept));
             return;
         }

@@ -243,7 +243,7 @@ impl AuditEntry {
 
 async fn count(text: &str) -> u64 {
     if text.len() > COUNTED_INLINE || !tokens::is_loaded() {
-        offload::heavy().await;
+        offload::heavy(text.len() * (offload::PARSE / COUNTED_INLINE)).await;
     }
     let (counted, mut sum) = (&text[..text.floor_char_boundary(MAX_COUNTED)], 0);
     for (at, slice) in tokens::slices(counted).enumerate() {

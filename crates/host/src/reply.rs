@@ -68,6 +68,11 @@ impl Receipt {
         Self { share: share.map(Box::new), ..self }
     }
 
+    /// What a large reply holds of its principal's `max_buffered`.
+    pub fn share(&mut self) -> Option<&mut Share> {
+        self.share.as_deref_mut()
+    }
+
     /// Whether confirming it would do nothing, as for every small read.
     pub fn is_empty(&self) -> bool {
         self.handover.is_none() && self.share.is_none()

@@ -95,6 +95,19 @@ impl Share {
         }
     }
 
+    /// How much it holds.
+    pub fn amount(&self) -> usize {
+        self.amount
+    }
+
+    /// Makes it a share of `other`, unless it is one already.
+    pub fn move_to(&mut self, other: &Budget, limit: usize) -> Result<(), Exhausted> {
+        if !Arc::ptr_eq(&self.budget.0, &other.0) {
+            *self = other.take(self.amount, limit)?;
+        }
+        Ok(())
+    }
+
     /// Gives back what it holds beyond `amount`.
     pub fn shrink_to(&mut self, amount: usize) {
         let surplus = self.amount.saturating_sub(amount);
@@ -142,6 +155,15 @@ mod tests {
         assert!(budget.take(1, 10).is_err());
         drop((large, small));
         assert!(budget.is_unused() && budget.take(10, 10).is_ok());
+    }
+
+    #[test]
+    fn a_share_that_moves_frees_the_budget_that_it_left() {
+        let (first, second) = (Budget::default(), Budget::default());
+        let mut share = first.take(10, 10).unwrap();
+        assert!(share.move_to(&second, 9).is_err() && first.take(1, 10).is_err());
+        assert!(share.move_to(&second, 10).is_ok() && share.move_to(&second, 10).is_ok());
+        assert!(first.take(10, 10).is_ok() && second.take(1, 10).is_err());
     }
 
     #[tokio::test(start_paused = true)]

@@ -18,24 +18,27 @@ pub const SCAN: usize = 256 << 10;
 /// Bytes that can be built into a tree, validated, projected or judged in about a millisecond.
 pub const PARSE: usize = 32 << 10;
 
-/// Each may hold a large tree, so this bounds memory too. Two slow requests leave a thread for the rest.
-const THREADS: usize = 3;
+/// Work on more bytes than this has workers of its own, so that it never holds up work that takes milliseconds.
+const BRIEF: usize = 1 << 20;
+/// For each of the two. Each thread may hold a large tree, so this bounds memory too.
+const THREADS: usize = 2;
 
-/// Started by a heavy request, and stopped by [`stop_idle_workers`].
-static WORKERS: Mutex<Option<Runtime>> = Mutex::new(None);
+/// Those of [`Lane::Brief`] and [`Lane::Long`]. They are started by a request, and stopped by [`stop_idle_workers`].
+static WORKERS: Mutex<[Option<Runtime>; 2]> = Mutex::new([None, None]);
 
 thread_local! {
-    static PLACE: Cell<Place> = const { Cell::new(Place::Unscoped) };
+    /// Where the code on this thread is running.
+    static LANE: Cell<Lane> = const { Cell::new(Lane::Serving) };
+    /// Where the scope that is being polled has asked to be. `None` outside a scope.
+    static WANTED: Cell<Option<Lane>> = const { Cell::new(None) };
 }
 
-/// Where the code on this thread is running.
-#[derive(Clone, Copy, PartialEq)]
-enum Place {
-    Unscoped,
-    Scoped,
-    /// In a scope that has asked to be moved.
-    Leaving,
-    Worker,
+/// Work only ever moves down this list.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Lane {
+    Serving,
+    Brief,
+    Long,
 }
 
 /// Lets `future` be moved by [`heavy`]. A scope that heavy work makes is heavy from the start.
@@ -43,14 +46,16 @@ pub fn scope<F>(future: F) -> Scope<F>
 where
     F: Future<Output: Send> + Send + 'static,
 {
-    Scope(State::Here { future: Some(Box::pin(future)), is_heavy: PLACE.get() == Place::Worker })
+    Scope(State::Here(Some(Box::pin(future)), LANE.get()))
 }
 
-/// Moves the rest of the enclosing [`scope`] to a worker. Outside a scope it does nothing.
-pub async fn heavy() {
-    poll_fn(|context| match PLACE.get() {
-        Place::Scoped | Place::Leaving => {
-            PLACE.set(Place::Leaving);
+/// Moves the rest of the enclosing [`scope`] to a worker, for work that costs as much as parsing `bytes`. Outside a
+/// scope it does nothing.
+pub async fn heavy(bytes: usize) {
+    let lane = if bytes > BRIEF { Lane::Long } else { Lane::Brief };
+    poll_fn(|context| match WANTED.get() {
+        Some(wanted) if LANE.get() < lane => {
+            WANTED.set(Some(wanted.max(lane)));
             // A combinator between here and the scope may poll only what was woken.
             context.waker().wake_by_ref();
             Poll::Pending
@@ -63,30 +68,36 @@ pub async fn heavy() {
 /// [`heavy`], if `bytes` is over `limit`, which is usually [`SCAN`] or [`PARSE`].
 pub async fn above(limit: usize, bytes: usize) {
     if bytes > limit {
-        heavy().await;
+        heavy(bytes).await;
     }
 }
 
-/// Runs `work` on a worker, for a task that must itself stay where it is.
-pub fn run<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> impl Future<Output = T> + Send {
-    scope(async {
-        heavy().await;
+/// Runs `work` on `bytes` on a worker, for a task that must itself stay where it is.
+pub fn run<T: Send + 'static>(
+    bytes: usize,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> impl Future<Output = T> + Send {
+    scope(async move {
+        heavy(bytes).await;
         work()
     })
 }
 
-/// Ends the workers if they have no work. An allocator keeps memory for each thread until that thread ends.
+/// Ends the workers that have no work. An allocator keeps memory for each thread until that thread ends.
 pub fn stop_idle_workers() {
-    let idle = WORKERS.lock().take_if(|workers| workers.metrics().num_alive_tasks() == 0);
-    idle.into_iter().for_each(Runtime::shutdown_background);
+    for workers in WORKERS.lock().iter_mut() {
+        let idle = workers.take_if(|workers| workers.metrics().num_alive_tasks() == 0);
+        idle.into_iter().for_each(Runtime::shutdown_background);
+    }
 }
 
 /// If there can be no workers, it stays on its own runtime.
-fn spawn<F>(visitor: Visitor<F>) -> AbortOnDropHandle<F::Output>
+fn spawn<F>(visitor: Visitor<F>) -> AbortOnDropHandle<Visit<F>>
 where
     F: Future<Output: Send> + Send + 'static,
 {
-    let mut workers = WORKERS.lock();
+    let mut all = WORKERS.lock();
+    let workers = &mut all[usize::from(visitor.lane == Lane::Long)];
     if workers.is_none() {
         *workers =
             Builder::new_multi_thread().worker_threads(THREADS).thread_name("hostward-heavy").build().ok();
@@ -100,8 +111,29 @@ where
 pub struct Scope<F: Future>(State<F>);
 
 enum State<F: Future> {
-    Here { future: Option<Pin<Box<F>>>, is_heavy: bool },
-    Moved(AbortOnDropHandle<F::Output>),
+    /// With the lane that it needs.
+    Here(Option<Pin<Box<F>>>, Lane),
+    Moved(AbortOnDropHandle<Visit<F>>),
+}
+
+/// How a stay in one lane ends.
+enum Visit<F: Future> {
+    Done(F::Output),
+    Leaving(Option<Pin<Box<F>>>, Lane),
+}
+
+/// Polls `future` in `lane`, and gives it up if it asks for another.
+fn visit<F: Future>(
+    future: &mut Option<Pin<Box<F>>>,
+    lane: Lane,
+    context: &mut Context<'_>,
+) -> Poll<Visit<F>> {
+    let Some(here) = future else { return Poll::Pending };
+    let _restore = Restore(LANE.replace(lane), WANTED.replace(Some(lane)));
+    match (here.as_mut().poll(context), WANTED.get()) {
+        (Poll::Pending, Some(wanted)) if wanted > lane => Poll::Ready(Visit::Leaving(future.take(), wanted)),
+        (polled, _) => polled.map(Visit::Done),
+    }
 }
 
 impl<F> Future for Scope<F>
@@ -111,53 +143,53 @@ where
     type Output = F::Output;
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<F::Output> {
-        if let State::Here { future, is_heavy } = &mut self.0 {
-            let Some(here) = future else { return Poll::Pending };
-            if PLACE.get() == Place::Worker {
-                return here.as_mut().poll(context);
-            }
-            if !*is_heavy {
-                let _restore = Restore(PLACE.replace(Place::Scoped));
-                let polled = here.as_mut().poll(context);
-                if polled.is_ready() || PLACE.get() != Place::Leaving {
-                    return polled;
+        loop {
+            let ended = match &mut self.0 {
+                State::Here(future, lane) if *lane > LANE.get() => Visit::Leaving(future.take(), *lane),
+                State::Here(future, _) => ready!(visit(future, LANE.get(), context)),
+                State::Moved(task) => {
+                    match ready!(Pin::new(task).poll(context)).map_err(|error| error.try_into_panic()) {
+                        Ok(ended) => ended,
+                        Err(Ok(panic)) => std::panic::resume_unwind(panic),
+                        // Only dropping this scope cancels its task.
+                        Err(Err(_)) => return Poll::Pending,
+                    }
+                }
+            };
+            match ended {
+                Visit::Done(output) => return Poll::Ready(output),
+                Visit::Leaving(future, lane) => {
+                    self.0 = State::Moved(spawn(Visitor { future, lane, home: Handle::current() }));
                 }
             }
-            let visitor = Visitor { future: future.take(), home: Handle::current() };
-            self.0 = State::Moved(spawn(visitor));
-        }
-        let State::Moved(task) = &mut self.0 else { return Poll::Pending };
-        match ready!(Pin::new(task).poll(context)).map_err(|error| error.try_into_panic()) {
-            Ok(output) => Poll::Ready(output),
-            Err(Ok(panic)) => std::panic::resume_unwind(panic),
-            // Only dropping this scope cancels its task.
-            Err(Err(_)) => Poll::Pending,
         }
     }
 }
 
-/// Puts the place back, also after a panic.
-struct Restore(Place);
+/// Puts the thread's state back, also after a panic.
+struct Restore(Lane, Option<Lane>);
 
 impl Drop for Restore {
     fn drop(&mut self) {
-        PLACE.set(self.0);
+        LANE.set(self.0);
+        WANTED.set(self.1);
     }
 }
 
 /// A future on a worker, which is polled and dropped within its own runtime.
 struct Visitor<F> {
     future: Option<Pin<Box<F>>>,
+    lane: Lane,
     home: Handle,
 }
 
 impl<F: Future> Future for Visitor<F> {
-    type Output = F::Output;
+    type Output = Visit<F>;
 
-    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<F::Output> {
-        let Self { future, home } = self.get_mut();
-        let _here = (home.enter(), Restore(PLACE.replace(Place::Worker)));
-        future.as_mut().map_or(Poll::Pending, |future| future.as_mut().poll(context))
+    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Visit<F>> {
+        let Self { future, lane, home } = self.get_mut();
+        let _entered = home.enter();
+        visit(future, *lane, context)
     }
 }
 
@@ -197,19 +229,19 @@ mod tests {
     #[tokio::test]
     async fn the_serving_thread_goes_on_while_work_blocks() {
         let ((start, started), (release, released)) = (oneshot::channel(), mpsc::channel());
-        let blocked = tokio::spawn(run(move || start.send(()).is_ok() && released.recv().is_ok()));
+        let blocked = tokio::spawn(run(0, move || start.send(()).is_ok() && released.recv().is_ok()));
         started.await.unwrap();
         stop_idle_workers();
         release.send(()).unwrap();
         assert!(blocked.await.unwrap());
         stop_idle_workers();
-        assert_ne!(run(here).await, here());
+        assert_ne!(run(0, here).await, here());
     }
 
     #[tokio::test]
     async fn a_task_that_moved_work_spawns_runs_at_home_unless_it_is_a_scope() {
         let spawning = scope(async {
-            heavy().await;
+            heavy(0).await;
             (tokio::spawn(async { here() }), tokio::spawn(scope(async { here() })))
         });
         let (plain, scoped) = spawning.await;
@@ -218,8 +250,27 @@ mod tests {
     }
 
     #[tokio::test]
+    async fn brief_work_goes_on_while_every_long_worker_is_busy() {
+        let mut busy = Vec::new();
+        for _ in 0..THREADS {
+            let ((start, started), (release, released)) = (oneshot::channel(), mpsc::channel());
+            let task = tokio::spawn(scope(async move {
+                heavy(0).await;
+                heavy(BRIEF + 1).await;
+                start.send(()).is_ok() && released.recv().is_ok()
+            }));
+            started.await.unwrap();
+            busy.push((task, release));
+        }
+        assert_ne!(run(BRIEF, here).await, here());
+        for (task, release) in busy {
+            assert!(release.send(()).is_ok() && task.await.unwrap());
+        }
+    }
+
+    #[tokio::test]
     async fn an_inner_scope_moves_alone() {
-        let (inner, outer) = scope(async { (run(here).await, here()) }).await;
+        let (inner, outer) = scope(async { (run(0, here).await, here()) }).await;
         assert!(inner != here() && outer == here());
     }
 
@@ -227,7 +278,7 @@ mod tests {
     async fn dropping_a_scope_drops_its_moved_work() {
         let ((start, started), (held, dropped)) = (oneshot::channel(), oneshot::channel::<()>());
         let task = tokio::spawn(scope(async move {
-            heavy().await;
+            heavy(0).await;
             let _held = (held, start.send(()));
             std::future::pending::<()>().await;
         }));

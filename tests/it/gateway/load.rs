@@ -168,3 +168,18 @@ fn the_oldest_payloads_make_room_and_a_held_call_is_refused() {
         (listed.contains("zzzz") && !listed.contains("yyyy")).then_some(())
     });
 }
+
+#[test]
+fn the_text_of_a_handle_counts_as_part_of_its_request() {
+    let script = json!({ "tools": [held_tool(), { "name": "echo" }] });
+    let rules = r#"tools.echo = { effect = "read", keep = { "$.text" = "handle" } }
+        tools.held = { effect = "read", content = ["text"] }
+        [limits]
+        max_buffered = "50KB""#;
+    let home = serving(script, rules);
+    let mut client = Mcp::modern().stdio(&home, &[]);
+    let handle = client.call("s__echo", json!({ "text": "x".repeat(100_000) }))["structuredContent"].take();
+    client.start("tools/call", json!({ "name": "s__held", "arguments": handle }));
+    eventually("the call", || home.records("s", "calls").pop());
+    assert!(text(&client.call("s__held", handle)).contains("max_buffered"));
+}

@@ -72,7 +72,7 @@ impl Link {
         let room = meter.add(bytes).await.map(|()| meter.take());
         if bytes > offload::SCAN {
             let (link, stream) = (self.clone(), stream.cloned());
-            return offload::run(move || link.route(frame, stream.as_ref(), room)).await;
+            return offload::run(bytes, move || link.route(frame, stream.as_ref(), room)).await;
         }
         self.route(frame, stream, room);
         // Or a run of such replies would all be queued ahead of the next small call.

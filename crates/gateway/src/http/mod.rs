@@ -51,8 +51,6 @@ struct Server {
     auth: Auth,
     sessions: Sessions,
     probes: Probes,
-    /// The long events that are kept in case a client resumes its stream.
-    replay: hostward_load::Budget,
 }
 
 /// One request from a caller that has been recognised.
@@ -74,7 +72,6 @@ pub(crate) async fn serve(
         auth,
         sessions: Sessions::default(),
         probes: Probes::default(),
-        replay: Default::default(),
     });
     let (mut stop, mut sweep) = (pin!(stop), interval(SWEEP));
     let places = Arc::new(tokio::sync::Semaphore::new(MAX_CONNECTIONS));

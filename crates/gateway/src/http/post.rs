@@ -38,7 +38,7 @@ impl Visit {
             return self.posted(&head.headers, bytes, weight).await;
         }
         offload::scope(async move {
-            offload::heavy().await;
+            offload::heavy(bytes.len()).await;
             self.posted(&head.headers, bytes, weight).await
         })
         .await

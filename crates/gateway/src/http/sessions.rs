@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use hostward_host::Principal;
+use hostward_load::Budget;
 use hostward_rules::Config;
 use hostward_wire::{Revision, header};
 use http::{HeaderMap, StatusCode};
@@ -20,9 +21,12 @@ use crate::outbox::Outbox;
 /// How long, and how many, finished streams stay for a client that lost their end.
 const RESUMABLE_FOR: Duration = Duration::from_secs(120);
 const MAX_FINISHED: usize = 32;
+/// A finished stream that is still unread after this long has lost its reader.
+const ABANDONED_AFTER: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
-pub(super) struct Sessions(Mutex<HashMap<String, Arc<Entry>>>);
+/// The sessions by id, and the budget of the long events that they keep for a client that may resume.
+pub(super) struct Sessions(Mutex<HashMap<String, Arc<Entry>>>, Budget);
 
 pub(super) struct Entry {
     pub(super) id: String,
@@ -64,10 +68,19 @@ impl Sessions {
     pub(super) fn sweep(&self, config: &Config) {
         for (_, entry) in self.0.lock().extract_if(|_, entry| {
             entry.forget_finished_streams();
+            // Its replies must not keep the principal's others waiting.
+            entry.streams.lock().retain(|stream| {
+                stream.outbox.closed_at().is_none_or(|end| end.elapsed() < ABANDONED_AFTER)
+                    || stream.outbox.charge_to(&self.1, config.limits.max_buffered)
+            });
             has_expired(entry, config)
         }) {
             entry.end();
         }
+    }
+
+    pub(super) fn replay_budget(&self) -> &Budget {
+        &self.1
     }
 
     pub(super) fn hang_up(&self) {
@@ -161,7 +174,7 @@ impl Visit {
             let mut all = streams.iter().chain([&entry.notices]);
             Some((all.find(|stream| stream.number == Some(number))?.clone(), position))
         });
-        match found {
+        match found.filter(|(stream, position)| stream.has_all_after(*position)) {
             Some((stream, position)) if stream.ends_at(position) => {
                 Ok(response::empty(StatusCode::NO_CONTENT))
             }

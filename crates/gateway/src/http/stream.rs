@@ -33,6 +33,8 @@ struct Log {
     kept: VecDeque<(u64, Bytes, Option<Share>)>,
     kept_bytes: usize,
     last: u64,
+    /// The last event that there was no room to keep.
+    lost: u64,
     reader: CancellationToken,
 }
 
@@ -61,6 +63,11 @@ impl Stream {
     /// Whether the event at `position` was the last that there will be.
     pub(super) fn ends_at(&self, position: u64) -> bool {
         self.outbox.closed_at().is_some() && self.outbox.is_empty() && self.log.lock().last <= position
+    }
+
+    /// Whether a reader that resumes at `position` would be spared a gap where there was no room.
+    pub(super) fn has_all_after(&self, position: u64) -> bool {
+        self.log.lock().lost <= position
     }
 
     /// Takes the stream over from any earlier reader. `held` is dropped when the response ends or breaks.
@@ -131,8 +138,9 @@ impl Stream {
 impl Log {
     fn keep(&mut self, event: &[u8], visit: &Visit) {
         let limit = visit.server.gateway.host.snapshot().config.limits.max_buffered;
-        let share = (event.len() > UNCOUNTED).then(|| visit.server.replay.take(event.len(), limit));
-        let Ok(share) = share.transpose() else { return };
+        let share =
+            (event.len() > UNCOUNTED).then(|| visit.server.sessions.replay_budget().take(event.len(), limit));
+        let Ok(share) = share.transpose() else { return self.lost = self.last };
         self.kept_bytes += event.len();
         while self.kept_bytes > BACKLOG
             && let Some((_, oldest, _)) = self.kept.pop_front()

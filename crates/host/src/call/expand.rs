@@ -30,6 +30,7 @@ pub(super) async fn expand(call: &Call, mut arguments: Arguments, resumed: &Resu
 async fn expand_handles(call: &Call, tool: &OfferedTool, arguments: &mut Arguments) -> Flow<Option<Handles>> {
     let (mut holders, mut handles) = (Vec::new(), BTreeMap::new());
     let (mut room, mut expanded) = (call.snapshot.config.limits.max_message, 0);
+    let mut share = call.expanded_share.lock().take();
     for (name, value) in arguments.iter() {
         let mut ids = Vec::new();
         find_handles(value, &mut ids);
@@ -52,6 +53,7 @@ async fn expand_handles(call: &Call, tool: &OfferedTool, arguments: &mut Argumen
             if expanded > room {
                 return Err(Refusal::TooLargeExpanded.into());
             }
+            call.charge_expansion(&mut share, expanded).await?;
         }
         holders.push(name.clone());
     }
@@ -61,6 +63,7 @@ async fn expand_handles(call: &Call, tool: &OfferedTool, arguments: &mut Argumen
     if handles.values().any(|handle| handle.reveal_only) {
         return Err(Refusal::RevealOnly.into());
     }
+    *call.expanded_share.lock() = share;
     offload::above(offload::PARSE, expanded).await;
     call.weigh_arguments(expanded).await;
     for name in holders {

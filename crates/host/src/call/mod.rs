@@ -4,6 +4,7 @@
 mod admit;
 mod approve;
 mod bind;
+mod charge;
 mod continuation;
 mod decide;
 mod diagnose;
@@ -78,6 +79,8 @@ pub(crate) struct Call {
     place: Option<Arc<Share>>,
     /// What its reply holds of `max_buffered`.
     reply_share: Option<Share>,
+    /// The same, for the text of the handles in its arguments.
+    expanded_share: parking_lot::Mutex<Option<Share>>,
 }
 
 /// What a request would send: the one value that is validated, judged, shown, hashed and sent.

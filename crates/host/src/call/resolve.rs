@@ -72,6 +72,7 @@ impl Call {
             local: Default::default(),
             place: None,
             reply_share: None,
+            expanded_share: Default::default(),
         })
     }
 }

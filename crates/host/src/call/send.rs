@@ -113,8 +113,13 @@ pub(super) async fn send(
         Subject::Resource { uri, .. } if cacheable => Some((uri.clone(), call.upstream.resources.epoch())),
         _ => None,
     };
-    if let Some(result) = cache.as_ref().and_then(|(uri, _)| call.upstream.resources.cached(uri)) {
-        return Ok(ServerReply::Result(result));
+    if let Some((uri, _)) = &cache {
+        let charged = Box::pin(call.charge_cached(call.upstream.resources.cached_bytes(uri))).await;
+        charged.map_err(|stop| Unanswered { stop, may_have_run: false })?;
+        if let Some(result) = call.upstream.resources.cached(uri) {
+            return Ok(ServerReply::Result(result));
+        }
+        call.reply_share = None;
     }
 
     let deadline = Instant::now() + call.subject.timeout();

@@ -35,6 +35,10 @@ impl Host {
     pub fn request_budget(&self, principal: &Principal) -> Budget {
         self.0.pool.buffers(&principal.name).requests
     }
+
+    pub(crate) fn reply_budget(&self, principal: &Principal) -> Budget {
+        self.0.pool.buffers(&principal.name).replies
+    }
 }
 
 type Connections = HashMap<ServerName, Arc<Upstream>>;

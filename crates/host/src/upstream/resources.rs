@@ -85,6 +85,13 @@ impl Resources {
         self.0.lock().epoch
     }
 
+    /// The size of what [`Self::cached`] would copy.
+    pub(crate) fn cached_bytes(&self, uri: &str) -> usize {
+        let state = self.0.lock();
+        let fresh = state.contents.by_uri.get(uri).filter(|it| it.received.elapsed() < it.ttl);
+        fresh.map_or(0, |fresh| fresh.value.get().len())
+    }
+
     /// A kept result, with what is left of its `ttlMs`, since a client counts that from its own receipt.
     pub(crate) fn cached(&self, uri: &str) -> Option<Raw> {
         let (result, left) = {
