@@ -197,8 +197,8 @@ fn learn(tx: &mut Tx<'_>, key: &ContextKey, learned: Learned) -> Result<()> {
         upsert(tx, key, false, true)?;
     }
     OBSERVATIONS.put_all(tx, key, learned.observations.iter().map(|it| (it.key.0, &it.value)), expires)?;
-    items::add_handles(tx, (&RESTS, tx.options.max_rest_bytes), key, &rests, stock.rests_filled, expires)?;
-    items::add_handles(tx, (&HANDLES, tx.options.max_stored), key, &handles, stock.handles_filled, expires)
+    items::add_handles(tx, (&HANDLES, tx.options.max_stored), key, &handles, stock.handles_filled, expires)?;
+    items::add_handles(tx, (&RESTS, tx.options.max_rest_bytes), key, &rests, stock.rests_filled, expires)
 }
 
 /// Whether a live context is tainted, and when it was last used.
@@ -256,8 +256,9 @@ fn forget_if_expired(tx: &mut Tx<'_>, key: &ContextKey) -> Result<bool> {
 }
 
 fn forget(tx: &mut Tx<'_>, key: &ContextKey) -> Result<()> {
+    // In the sweep's order, so that the two never wait for each other.
     for table in
-        ["editor_secrets", BATCHES, FACTS.table, OBSERVATIONS.table, HANDLES.table, RESTS.table, "contexts"]
+        ["editor_secrets", FACTS.table, OBSERVATIONS.table, HANDLES.table, RESTS.table, BATCHES, "contexts"]
     {
         let sql = format!("DELETE FROM {table} WHERE principal = ?1 AND context = ?2");
         tx.send(&sql, &[&key.principal, &key.id])?;
@@ -298,11 +299,18 @@ pub(crate) fn sweep(tx: &mut Tx<'_>) -> Result<u64> {
     let (now, before) = (tx.now, tx.now - SWEPT_AFTER);
     let mut removed = editors::sweep(tx, before)?;
     for table in [FACTS.table, OBSERVATIONS.table, HANDLES.table, RESTS.table] {
-        let sql = format!(
-            "DELETE FROM {table} WHERE expires <= ?1
-             OR (principal, context) IN (SELECT principal, context FROM contexts WHERE expires <= ?2)"
+        // An item that a call is renewing is left to that call.
+        let expired = format!(
+            "DELETE FROM {table} WHERE (principal, context, digest) IN
+             (SELECT principal, context, digest FROM {table} WHERE expires <= ?1 {})",
+            tx.driver.skip_locked()
         );
-        removed += tx.execute(&sql, &[&now, &before])?;
+        let orphaned = format!(
+            "DELETE FROM {table}
+             WHERE (principal, context) IN (SELECT principal, context FROM contexts WHERE expires <= ?1)"
+        );
+        let expired = tx.change(&expired, &[&now])?;
+        removed += tx.execute(&orphaned, &[&before])? + expired.get(tx)?;
     }
     tx.send(
         "DELETE FROM fact_batches WHERE (principal, context) IN (SELECT principal, context FROM contexts WHERE expires <= ?1)",

@@ -67,11 +67,12 @@ impl Store {
         let (write, locks) = (Arc::new(write), vec![Lock::write(same)]);
         // Nearly every write has no approval and no earlier attempt, and the database can tell that by itself.
         if write.consent.is_none() {
-            let key = write.idempotent.then(uuid);
+            let (key, asked) = (write.idempotent.then(uuid), self.now());
             let (write, claim, new_key) = (Arc::clone(&write), lease.claim.clone(), key.clone());
             let insert =
                 move |tx: &mut Tx<'_>| rows::insert(tx, &write, &claim, new_key.as_deref(), When::Clear);
             if self.write_at_once(Access::Durable, locks.clone(), insert).await? {
+                lease.make_up_for_wait(asked).await?;
                 return Ok(Begin::Started(Started::new(lease, key, 0)));
             }
         }

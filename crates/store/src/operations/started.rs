@@ -5,8 +5,8 @@ use super::{OperationState, Outcome};
 use crate::ids::short_id;
 use crate::job::Answer;
 use crate::queue::Held;
-use crate::sql::{Access, Lock};
-use crate::{Digest, Error, Result, Store};
+use crate::sql::{Access, Later, Lock, Tx};
+use crate::{Digest, Error, Result, Store, Time};
 
 /// Proof that a write is in the journal, on disk, with its approval spent.
 ///
@@ -79,6 +79,19 @@ impl Lease {
         let claim = Claim { id, holder: short_id(), same_write };
         store.shared().queue.hold_lease(&claim.holder, Held::Operation(claim.id.clone()));
         Self { store: store.clone(), claim, if_dropped: Some(if_dropped) }
+    }
+
+    /// A row that was sent at `asked` has a lease from then, however long it waited for its lock. If most of that
+    /// has run out, it is renewed before the write is sent.
+    pub(super) async fn make_up_for_wait(&self, asked: Time) -> Result<()> {
+        let (lease, Claim { id, holder, .. }) = (self.store.shared().options.lease, &self.claim);
+        if self.store.now() < asked + lease / 2 {
+            return Ok(());
+        }
+        let (id, holder) = (id.clone(), holder.clone());
+        let renew =
+            move |tx: &mut Tx<'_>| rows::extend(tx, &[(&id, &holder)], tx.now + lease).map(Later::ready);
+        self.store.write_at_once(Access::Write, Vec::new(), renew).await
     }
 
     fn leave(

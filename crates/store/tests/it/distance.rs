@@ -8,7 +8,7 @@ use hostward_store::*;
 use tokio::task::JoinSet;
 
 use crate::cluster::Cluster;
-use crate::db::{Db, MINUTE, SECOND, eventually, start};
+use crate::db::{DAY, Db, MINUTE, SECOND, eventually, start};
 use crate::relay::Relay;
 use crate::samples::*;
 
@@ -105,6 +105,20 @@ async fn a_lease_is_renewed_while_calls_and_records_are_stuck() {
         drop(general);
     };
     tokio::join!(biased; owner.check(), meanwhile).0.unwrap();
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_write_that_waited_starts_with_a_whole_lease() {
+    let (db, readings) = (Db::postgres().await, Arc::new(AtomicU32::new(0)));
+    let counted = Arc::clone(&readings);
+    // A day passes between any two readings, so also between a write's statement and its answer.
+    let clock = Clock::new(move || start() + counted.fetch_add(1, Ordering::SeqCst) * DAY);
+    let owner = db.open_with(|options| (options.clock, options.lease) = (clock, 60 * MINUTE));
+    let running = started(&owner, write(&owner, "7")).await;
+    let Operation { created, .. } = db.open().operation(running.id()).await.unwrap();
+    let later = db.open_with(|options| options.clock = Clock::new(move || (created + DAY).into()));
+    assert_eq!(later.operation(running.id()).await.unwrap().state, OperationState::Running);
 }
 
 #[tokio::test]

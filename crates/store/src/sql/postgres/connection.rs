@@ -24,7 +24,7 @@ pub(super) struct Connection {
     /// The database's, by PostgreSQL's name for it.
     pub(super) encoding: String,
     runtime: Runtime,
-    patience: Duration,
+    pub(super) patience: Duration,
     /// A statement got no answer, so the transaction's state is unknown and the connection is not used again.
     stalled: Cell<bool>,
 }

@@ -28,6 +28,8 @@ const GENERAL_LOCK: u64 = 0x686f_7374_7761_7264;
 /// A router can forget an idle connection without telling either end, so one that has been idle this long is tried
 /// before work is sent on it.
 const TRY_AFTER: Duration = Duration::from_secs(30);
+/// A migration may index the whole record, and would start over each time that it was given up.
+const MIGRATE_WITHIN: Duration = Duration::from_hours(1);
 
 pub(super) struct Postgres {
     connection: Connection,
@@ -143,6 +145,9 @@ impl Driver for Postgres {
         if version == 3 {
             self.script(include_str!("3.sql"));
         }
+        let usual = std::mem::replace(&mut self.connection.patience, MIGRATE_WITHIN);
+        self.flush();
+        self.connection.patience = usual;
         Ok(())
     }
 }
