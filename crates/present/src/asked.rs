@@ -88,6 +88,8 @@ impl Questions {
             (None, Some(_)) => "did not run".to_owned(),
             _ if id.is_none() => "was left to the editor, which does not tell the answer".to_owned(),
             _ if self.pending.iter().any(|held| Some(&**held) == id) => "waits for an answer".to_owned(),
+            // Not even its own row was found, so it is from before approvals were indexed.
+            _ if related.is_empty() => "was held; any answer is in a later record".to_owned(),
             _ => "did not run, since the question expired or was withdrawn".to_owned(),
         };
         Some(Asked {
@@ -105,7 +107,7 @@ impl Asked {
     pub fn result(&self) -> String {
         match &self.answer {
             Some(answer) => format!("{answer}; it {}.", self.outcome),
-            None => format!("No answer is recorded; it {}.", self.outcome),
+            None => format!("It {}.", self.outcome),
         }
     }
 }
