@@ -26,10 +26,20 @@ pub(super) fn compile(graph: &Graph<'_>, unenforced: Unenforced) -> Program {
         unenforced,
         checks: Vec::new(),
     };
-    let subschemas: Vec<_> = graph.parts.iter().map(|part| compiler.subschema(part)).collect();
+    let mut subschemas: Vec<_> = graph.parts.iter().map(|part| compiler.subschema(part)).collect();
+    // After the graph's own comes one that admits everything.
+    subschemas.push(Subschema {
+        types: Types::new([].into_iter(), false),
+        checks: Vec::new(),
+        is_shared: false,
+    });
     let Compiler { patterns, unenforced, .. } = compiler;
     let checks: usize = subschemas.iter().map(|subschema| 1 + subschema.checks.len()).sum();
-    let searches: Option<usize> = patterns.iter().map(Pattern::steps_per_byte).sum();
+    // No verdict is remembered while an `unevaluated…` keyword waits, so shared subschemas can then multiply.
+    let multiplies =
+        subschemas.iter().any(Subschema::has_unevaluated) && subschemas.iter().any(|one| one.is_shared);
+    let searches =
+        patterns.iter().map(Pattern::steps_per_byte).sum::<Option<usize>>().filter(|_| !multiplies);
     let steps_per_byte =
         searches.map_or(usize::MAX, |steps| (steps + checks).saturating_mul(graph.most_applied));
     Program { subschemas, patterns, unenforced, max_depth: graph.max_depth, steps_per_byte }
@@ -177,8 +187,11 @@ impl<'g> Compiler<'g> {
         let mut additional = self.graph.number(&schema["additionalProperties"]);
         if patterned.is_none() {
             self.pass_over("patternProperties");
-            // Left alone, this would refuse what the patterns were there to allow.
-            additional.take().into_iter().for_each(|_| self.pass_over("additionalProperties"));
+            // Otherwise this, or `unevaluatedProperties`, would refuse what the patterns were there to allow.
+            additional
+                .replace(self.graph.parts.len())
+                .into_iter()
+                .for_each(|_| self.pass_over("additionalProperties"));
         }
         let patterned = patterned.unwrap_or_default();
         if named.is_empty() && patterned.is_empty() && additional.is_none() {

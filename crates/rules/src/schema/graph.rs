@@ -6,7 +6,7 @@ use std::ptr;
 use referencing::{Draft, Registry};
 use serde_json::Value;
 
-use super::keywords::{Applies, subschemas, visit};
+use super::keywords::{Applies, subschemas};
 use super::{SchemaError, members};
 
 const MAX_SUBSCHEMAS: usize = 10_000;
@@ -15,8 +15,7 @@ const MAX_PATTERNS: usize = 256;
 const MAX_CHAIN: usize = 32;
 /// Validation recurses once for each link of a chain at each level of the value. This many fit a 2 MiB stack.
 const MAX_RECURSION: usize = 512;
-/// Resolving each reference copies the ids around it.
-const MAX_ID_BYTES: usize = 2048;
+const MAX_BASE_BYTES: usize = 8_000_000;
 const BASE: &str = "json-schema:///";
 
 /// The root is the first part.
@@ -49,17 +48,12 @@ enum Cost {
 }
 
 /// Resolves the references of `schema`, and hands its graph to `read`. It fetches nothing.
-pub(super) fn with_graph<T>(mut schema: Value, read: impl FnOnce(&Graph<'_>) -> T) -> Result<T, SchemaError> {
+pub(super) fn with_graph<T>(schema: Value, read: impl FnOnce(&Graph<'_>) -> T) -> Result<T, SchemaError> {
     let draft = Draft::Draft202012.detect(&schema);
     if draft == Draft::Unknown {
         return Err(SchemaError::Dialect(schema["$schema"].to_string()));
     }
-    let mut longest_id = 0;
-    visit(&mut schema, &mut |part| {
-        let ids = ["$id", "id"].into_iter().filter_map(|keyword| part.get(keyword)?.as_str());
-        longest_id = ids.map(str::len).fold(longest_id, usize::max);
-    });
-    within(longest_id, MAX_ID_BYTES, "bytes in an $id")?;
+    within(base_bytes(&schema, 0), MAX_BASE_BYTES, "bytes of $id, counted once for each part inside it")?;
     let registry = Registry::new().draft(draft).add(BASE, draft.create_resource_ref(&schema))?.prepare()?;
     let mut graph =
         Graph { parts: Vec::new(), numbers: HashMap::new(), max_depth: MAX_RECURSION, most_applied: 1 };
@@ -154,6 +148,15 @@ impl<'s> Graph<'s> {
         costs[part] = Cost::Known { chain, applied };
         Ok((chain, applied))
     }
+}
+
+/// The resolver may copy, for each object, all the ids around it. A reference can lead anywhere, so all count.
+fn base_bytes(value: &Value, outer: usize) -> usize {
+    let ids = ["$id", "id"].into_iter().filter_map(|keyword| value[keyword].as_str());
+    let base = ids.map(str::len).fold(outer, usize::saturating_add);
+    let members = value.as_object().into_iter().flat_map(|members| members.values());
+    let inner = members.chain(value.as_array().into_iter().flatten()).map(|part| base_bytes(part, base));
+    inner.fold(if value.is_object() { base } else { 0 }, usize::saturating_add)
 }
 
 fn within(count: usize, bound: usize, what: &'static str) -> Result<(), SchemaError> {

@@ -60,7 +60,10 @@ fn schemas_that_cost_too_much_are_refused() {
     assert!(check(json!({ "prefixItems": vec![json!({}); 10_000] })).contains("10000 subschemas"));
     let patterns: Vec<_> = (0..300).map(|n| json!({ "pattern": format!("a{n}") })).collect();
     assert!(check(json!({ "prefixItems": patterns })).contains("256 patterns"));
-    assert!(check(json!({ "items": { "$id": "a".repeat(3000) } })).contains("bytes in an $id"));
+    let unused: Value = (0..1000).map(|n| (n.to_string(), json!({ "$id": n.to_string() }))).collect();
+    let ids =
+        (0..5).fold(json!({ "$defs": unused }), |inner, _| json!({ "$id": "a/".repeat(1000), "not": inner }));
+    assert!(check(ids).contains("bytes of $id"));
 }
 
 #[test]
@@ -183,6 +186,31 @@ fn a_schema_is_compiled_only_when_it_is_used_and_its_patterns_share_a_budget() {
     let choices = |count: u32| Schema::new(json!({ "enum": (0..count).collect::<Value>() }));
     assert!(choices(3).is_quick(1000) && !choices(3000).is_quick(1));
     assert_eq!(with("a{20000}").unenforced().collect::<Vec<_>>(), ["pattern"]);
+}
+
+#[test]
+fn a_pattern_that_is_too_large_costs_only_itself() {
+    let named = format!("(?:{}){}", ["(?<a>)"; 100].join("|"), r"\k<a>".repeat(100));
+    let mut patterns: Vec<_> = (0..5).map(|n| format!("^{n}.{{0,65535}}$")).collect();
+    patterns.extend([named, "^a$".into()]);
+    let all: Vec<_> = patterns.iter().map(|pattern| json!({ "pattern": pattern })).collect();
+    let schema = Schema::new(json!({ "allOf": all }));
+    assert_eq!((schema.judge(r#""a""#), schema.judge(r#""b""#)), (Fits, Breaks));
+    let closed = json!({ "patternProperties": { "^x.{0,65535}$": {} }, "unevaluatedProperties": false });
+    assert_eq!(Schema::new(closed).judge(r#"{"x":1}"#), Fits);
+}
+
+#[test]
+fn a_loop_that_can_match_nothing_ends_beside_a_backreference() {
+    let quoted = Schema::new(json!({ "pattern": r"^(['`])(?:\w*\s?)*\1$" }));
+    assert_eq!((quoted.judge(r#""'a'""#), quoted.judge(r#""'a`""#)), (Fits, Breaks));
+}
+
+#[test]
+fn a_schema_whose_work_can_multiply_is_never_quick() {
+    let twice = [json!({ "$ref": "#/$defs/t" }), json!({ "$ref": "#/$defs/t" })];
+    let t = json!({ "items": { "$ref": "#", "unevaluatedItems": true } });
+    assert!(!Schema::new(json!({ "allOf": twice, "$defs": { "t": t } })).is_quick(50));
 }
 
 #[test]

@@ -24,6 +24,8 @@ pub(super) struct Pattern {
     classes: Vec<Class>,
     /// How many groups there are, if there is a backreference, and else none.
     groups: usize,
+    /// The offsets that a path then notes: the two ends of each group, and the start of each loop's latest turn.
+    slots: usize,
 }
 
 /// Each goes on to the next unless it names another.
@@ -41,8 +43,10 @@ enum Instruction {
         negated: bool,
         after: u32,
     },
-    /// Notes one end of a group.
+    /// Notes the offset in a slot.
     Save(u32),
+    /// Ends a path that is still at the offset in a slot.
+    Moved(u32),
     Backreference(u32),
     UnlessCaptured {
         group: u32,
@@ -62,7 +66,7 @@ impl Pattern {
     pub(super) fn new(source: &str, budget: &mut Budget) -> Option<Self> {
         let allowed = budget.left().min(MAX_FOR_ONE);
         let mut compiler = Compiler {
-            pattern: Self { program: Vec::new(), classes: Vec::new(), groups: 0 },
+            pattern: Self { program: Vec::new(), classes: Vec::new(), groups: 0, slots: 0 },
             budget: Budget::new(allowed),
             classes: HashMap::new(),
             groups: HashMap::new(),
@@ -92,10 +96,15 @@ impl Compiler {
         // The translation from ECMAScript starts again after each of these.
         let restarts: usize = [r"\c", r"\0", r"\b"].iter().map(|escape| source.matches(escape).count()).sum();
         self.budget.spend(source.len().saturating_mul(1 + restarts)).ok()?;
+        // It also spells out each reference by name once for every group of that name.
+        self.budget
+            .spend(source.matches(r"\k").count().saturating_mul(16 * source.matches("(?<").count()))
+            .ok()?;
         let tree = Expr::parse_tree(&jsonschema_regex::to_rust_regex(source).ok()?).ok()?;
         if !tree.backrefs.is_empty() {
             self.number_groups(&tree.expr);
             self.pattern.groups = self.groups.len();
+            self.pattern.slots = 2 * self.groups.len();
         }
         self.emit(&tree.expr, false)?;
         self.push(Instruction::Match).map(drop)
@@ -173,12 +182,24 @@ impl Compiler {
         greedy: bool,
         backwards: bool,
     ) -> Option<()> {
+        // One that cannot fit fails at once, and leaves the budget to other patterns.
+        let optional = if most == usize::MAX { 1 } else { most.checked_sub(least)? };
+        (optional.saturating_mul(2).saturating_add(least) < self.budget.left()).then_some(())?;
         self.budget.spend(1).ok()?;
         (0..least).try_for_each(|_| self.emit(child, backwards))?;
         let mut forks = Vec::new();
-        for _ in 0..if most == usize::MAX { 1 } else { most.checked_sub(least)? } {
+        for _ in 0..optional {
             forks.push(self.reserve()?);
-            self.emit(child, backwards)?;
+            if most == usize::MAX && self.pattern.groups > 0 {
+                // Tried one by one, a turn that matches nothing would repeat for ever.
+                let slot = self.pattern.slots as u32;
+                self.pattern.slots += 1;
+                self.push(Instruction::Save(slot))?;
+                self.emit(child, backwards)?;
+                self.push(Instruction::Moved(slot))?;
+            } else {
+                self.emit(child, backwards)?;
+            }
         }
         if most == usize::MAX {
             self.push(Instruction::Jump(*forks.first()?))?;

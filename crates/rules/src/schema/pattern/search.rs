@@ -16,7 +16,7 @@ pub(in crate::schema) struct Visits {
     latest: u32,
 }
 
-/// The two ends of each group.
+/// The offset in each slot.
 type Captures = Vec<Option<usize>>;
 
 struct Search<'a> {
@@ -44,7 +44,7 @@ impl Pattern {
         }
         let starts = (0..=if is_anchored { 0 } else { text.len() }).filter(|at| text.is_char_boundary(*at));
         for at in starts {
-            if search.one_by_one(0, at, false, &vec![None; 2 * self.groups])?.is_some() {
+            if search.one_by_one(0, at, false, &vec![None; self.slots])?.is_some() {
                 return Ok(true);
             }
         }
@@ -119,6 +119,7 @@ impl Search<'_> {
                     captures[end as usize] = Some(at);
                     Some((path + 1, at))
                 }
+                Instruction::Moved(slot) => (captures[slot as usize] != Some(at)).then_some((path + 1, at)),
                 Instruction::UnlessCaptured { group, to } => {
                     Some((if self.captured(&captures, group).is_some() { path + 1 } else { to }, at))
                 }
