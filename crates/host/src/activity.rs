@@ -112,19 +112,32 @@ fn is_shown(record: &Record) -> bool {
 fn file(projects: &mut Vec<Project>, record: &Record, call: Call) {
     let mut project = take_where(projects, |it| it.project == record.project)
         .unwrap_or_else(|| Project { project: record.project.clone(), conversations: Vec::new() });
-    // A decision's principal is the person who made it, in whoever's conversation.
-    let is_own = |it: &Conversation| {
-        it.context == record.context && (it.principal == record.principal || record.is_a_decision())
-    };
+    let (context, principal) = owner(&project, record);
+    let is_own = |it: &Conversation| it.context == context && it.principal == principal;
     let mut conversation = take_where(&mut project.conversations, is_own).unwrap_or_else(|| Conversation {
-        context: record.context.clone(),
-        principal: record.principal.clone(),
-        caller: record.caller.clone(),
+        caller: if context.is_empty() { String::new() } else { record.caller.clone() },
+        context,
+        principal,
         calls: Vec::new(),
     });
     conversation.calls.push(call);
     project.conversations.push(conversation);
     projects.push(project);
+}
+
+/// The context and principal to file a record under. A decision names only the person who made it and a context's id,
+/// which several principals can have, so it joins a conversation only where that is beyond doubt.
+fn owner(project: &Project, record: &Record) -> (String, String) {
+    if !record.is_a_decision() {
+        return (record.context.clone(), record.principal.clone());
+    }
+    let mut same_id = project.conversations.iter().filter(|it| it.context == record.context);
+    match (same_id.next(), same_id.next()) {
+        (Some(only), None) if only.context != ContextKey::SHARED => {
+            (only.context.clone(), only.principal.clone())
+        }
+        _ => Default::default(),
+    }
 }
 
 fn take_where<T>(all: &mut Vec<T>, is_it: impl Fn(&T) -> bool) -> Option<T> {

@@ -50,11 +50,29 @@ fn stored(Target { argument, kind, value, .. }: Target) -> hostward_store::Targe
 fn bounded(mut all: impl Iterator<Item = hostward_store::Target>) -> Details {
     let shortened = |target: hostward_store::Target| hostward_store::Target {
         argument: cut(&target.argument, MAX_VALUE_BYTES),
-        value: cut(&target.value, MAX_VALUE_BYTES),
+        value: match target.kind.as_str() {
+            "url" | "link" => cut(&host_only(&target.value), MAX_VALUE_BYTES),
+            _ => cut(&target.value, MAX_VALUE_BYTES),
+        },
         ..target
     };
     let targets = all.by_ref().take(MAX_TARGETS).map(shortened).collect();
     Details { targets, more_targets: all.count(), reason: None }
+}
+
+/// A plain URL's target is its host already. Any other comes whole, perhaps with a password or a signed query.
+fn host_only(url: &str) -> String {
+    let (scheme, rest) = url.split_at(url.find("://").map_or(0, |at| at + 3));
+    let (authority, after) = rest.split_at(rest.find(['/', '?', '#']).unwrap_or(rest.len()));
+    if scheme.contains(['?', '#', '@']) {
+        return "…".to_owned();
+    }
+    // A password can hold a slash, so an `@` further on leaves it open where the host begins.
+    if after.contains('@') {
+        return format!("{scheme}…");
+    }
+    let host = authority.rsplit_once('@').map_or(authority.to_owned(), |(_, host)| format!("…@{host}"));
+    format!("{scheme}{host}{}", if after.is_empty() { "" } else { "/…" })
 }
 
 fn cut(text: &str, bytes: usize) -> String {
@@ -93,6 +111,20 @@ fn kind_by_name(name: &str) -> Option<TargetKind> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_url_that_is_not_plain_loses_its_login_path_and_query() {
+        for (url, kept) in [
+            ("example.com", "example.com"),
+            ("postgres://ann:hunter2@db/x", "postgres://…@db/…"),
+            ("https://ann:hun/ter2@db", "https://…"),
+            ("ftp://example.com?sig=1", "ftp://example.com/…"),
+            ("a?sig=1&to=https://b", "…"),
+        ] {
+            let details = bounded([stored(Target::parse("url", TargetKind::Url, url))].into_iter());
+            assert_eq!(details.targets[0].value, kept);
+        }
+    }
 
     #[test]
     fn a_name_stands_for_a_target_by_its_last_word() {

@@ -27,7 +27,9 @@ impl Host {
         edited.map_err(unusable)?;
         self.store().record(actor.record("revoke", format!("revocation of {line}"))).await?;
         self.store().flush().await?;
-        self.reload().await
+        // The waiver has ended even if some other fault keeps the files from loading. `load_failure` has that.
+        let _ = self.reload().await;
+        Ok(())
     }
 }
 

@@ -25,7 +25,6 @@ impl Store {
             audit::drafts::recover(tx)?;
             let mut removed =
                 contexts::sweep(tx)? + operations::sweep(tx, cutoff)? + audit::sweep_usage(tx, cutoff)?;
-            removed += audit::sweep_details(tx)?;
             removed += remove_oldest_payloads(tx)?;
             for table in ["approvals", "grants", "audit_payloads", "single_use", "edits", "edit_copies"] {
                 removed += tx.execute(&format!("DELETE FROM {table} WHERE expires <= ?1"), &[&{ tx.now }])?;
@@ -33,6 +32,9 @@ impl Store {
             Ok(removed + tx.execute("DELETE FROM notices WHERE last_seen < ?1", &[&cutoff])?)
         });
         let mut swept = Swept { records: 0, others: others.await? };
+        while let cleared @ 1.. = self.write(audit::sweep_details).await? {
+            swept.others += cleared;
+        }
         while let removed @ 1.. = self.write(move |tx| audit::prune(tx, cutoff)).await? {
             swept.records += removed;
         }

@@ -61,6 +61,9 @@ fn effect(waiver: &Waiver) -> &'static str {
             "The server's text counts as your own, so calls after it may run unasked."
         }
         WaiverKind::TrustedField => "This field counts as your own text, so calls after it may run unasked.",
+        WaiverKind::DeclaredContexts => {
+            "This client is believed when it says that a conversation is new, and what its user wrote."
+        }
         WaiverKind::TrustedProject => "Servers that hold secrets may start in any project under this folder.",
         WaiverKind::Vouched => "Sends and fetches may reach this unasked.",
     }

@@ -32,6 +32,8 @@ pub enum WaiverKind {
     TrustedServer,
     /// `trusted = true` on a pattern under `keep`.
     TrustedField,
+    /// A client's `contexts = "declared"`.
+    DeclaredContexts,
     /// An entry of `trusted_projects`.
     TrustedProject,
     /// An entry under `[vouch]`.
@@ -51,6 +53,7 @@ impl WaiverKind {
             (["servers", _, "sandbox", "enabled"], _, Some(false)) => Self::Unconfined,
             (["servers", _, "trust"], Some("trusted"), _) => Self::TrustedServer,
             (["servers", _, _, _, "keep", _, "trusted"], _, Some(true)) => Self::TrustedField,
+            (["clients", _, "contexts"], Some("declared"), _) => Self::DeclaredContexts,
             (["trusted_projects"], Some(_), _) => Self::TrustedProject,
             (["vouch", _], Some(_), _) => Self::Vouched,
             _ => return None,
@@ -65,6 +68,7 @@ impl WaiverKind {
             Self::Unpinned | Self::TrustedField => false.into(),
             Self::Unconfined => true.into(),
             Self::TrustedServer => "untrusted".into(),
+            Self::DeclaredContexts => "tainted".into(),
             Self::TrustedProject | Self::Vouched => return None,
         })
     }
@@ -137,6 +141,7 @@ mod tests {
     #[test]
     fn each_kind_is_found_and_ended_and_the_rest_is_kept() {
         let text = "version = 1\nmode = 'observe' # for now\ntrusted_projects = ['/a']\n\
+            clients.ci = { token = 't', contexts = 'declared' }\n\
             vouch.party = ['a@a.example', 'b@a.example']\n\
             [servers.one]\ncommand = 'x'\nenv.access = 'allow'\naccess = 'allow'\ntrust = 'trusted'\n\
             sandbox = { enabled = false }\ndangerous_unpinned = true\nprompts.p.access = 'allow'\n\
@@ -146,7 +151,7 @@ mod tests {
         fs::write(&path, text).unwrap();
         let mut config = ConfigFile::open(&path, None).unwrap();
         let lines: Vec<_> = config.waivers().iter().map(Waiver::line).collect();
-        assert_eq!(lines.len(), 11, "{lines:#?}");
+        assert_eq!(lines.len(), 12, "{lines:#?}");
         assert!(lines.contains(&r#"servers.one.tools."a.*".access = "allow""#.to_owned()), "{lines:#?}");
         for (ended, line) in (1..).zip(&lines) {
             config.revoke(line).unwrap();

@@ -4,6 +4,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Record;
+use super::chain::PAGE;
 use crate::sql::{Param, Tx};
 use crate::{Result, Target, Time};
 
@@ -49,7 +50,9 @@ pub(super) fn open(tx: &Tx<'_>, call: &str, at: Time, sealed: Option<Vec<u8>>) -
     tx.unseal(WHAT, &[call.as_bytes()], &sealed).ok()
 }
 
+/// Clears up to a page of them, so that calls are served in between, and returns how many.
 pub(crate) fn sweep_details(tx: &mut Tx<'_>) -> Result<u64> {
-    let sql = "UPDATE audit SET sealed_details = NULL WHERE sealed_details IS NOT NULL AND at <= ?1";
-    tx.execute(sql, &[&(tx.now - tx.options.details_ttl)])
+    let sql = "UPDATE audit SET sealed_details = NULL WHERE seq IN
+               (SELECT seq FROM audit WHERE sealed_details IS NOT NULL AND at <= ?1 LIMIT ?2)";
+    tx.execute(sql, &[&(tx.now - tx.options.details_ttl), &PAGE])
 }
