@@ -96,7 +96,7 @@ async fn answer(gate: &Gate, names: &Names, query: &[u8]) -> Option<Vec<u8>> {
 #[cfg(test)]
 mod tests {
     use simple_dns::rdata::SRV;
-    use simple_dns::{Name, Question};
+    use simple_dns::{Name, Packet, Question};
 
     use super::super::gate::tests::gate;
     use super::*;
