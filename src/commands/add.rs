@@ -3,6 +3,7 @@
 use hostward_import::{ConfigFile, NewServer, Plan};
 use hostward_rules::ServerName;
 use hostward_rules::config::Launch;
+use hostward_sandbox::container_launcher;
 
 use super::init::{apply, places, show_notes};
 use super::no_sandbox::NoSandbox;
@@ -35,10 +36,13 @@ impl Args {
     pub(crate) async fn run(self, globals: &Globals) -> Result {
         let (files, name) = (globals.files()?, &self.name);
         let (server, mut places) = (self.server()?, places(&files)?);
+        // A container runs outside the sandbox on any machine, and its own note says so.
+        let needs_sandbox = self
+            .command
+            .split_first()
+            .is_some_and(|(program, args)| container_launcher(program, args).is_none());
         // Asked before the config is locked, since a person can take any time.
-        if self.url.is_none()
-            && let Some(no_sandbox) = NoSandbox::find().await
-        {
+        if needs_sandbox && let Some(no_sandbox) = NoSandbox::find().await {
             no_sandbox.explain();
             places.has_sandbox = !(globals.yes || ask::confirm("Run it without a sandbox?").await?);
             if places.has_sandbox {

@@ -67,5 +67,6 @@ fn add_turns_the_sandbox_off_only_if_agreed() {
         assert!(!home.read(Home::CONFIG).contains("enabled = false"));
         home.run(&["add", "tracker", "--yes", "--", program.to_str().unwrap(), "tracker"]).ok();
         home.run(&["pin", "tracker", "--yes", "--quiet"]).ok();
+        home.run(&["add", "boxed", "--", "docker", "run", "image"]).ok().lacks("will not start");
     });
 }
