@@ -5,7 +5,9 @@ use std::time::Duration;
 use hostward_bench::Result;
 
 const WALL_TIME: Duration = Duration::from_mins(20);
+#[cfg(unix)]
 const CPU_SECONDS: u64 = 600;
+#[cfg(unix)]
 const MEMORY_BYTES: u64 = 4 << 30;
 /// The soft limit that most shells and service managers hand to a program.
 const USUAL_DESCRIPTORS: u64 = 1024;
