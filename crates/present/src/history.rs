@@ -1,13 +1,17 @@
 //! Everything that the store holds about one call.
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use hostward_store::{
-    Approved, Details, Entry, Error, Operation, Payloads, Reader, Record, Status, Time, Upstream,
+    Approved, Details, Entry, Error, Operation, OperationState, Payloads, Reader, Record, Status, Time,
+    Upstream,
 };
 use serde::Serialize;
 
 use crate::{Asked, Questions, units};
+
+/// Longer than a task is followed by default.
+const LONGEST_WRITE: Duration = Duration::from_hours(25);
 
 /// A label, and what it stands beside. An empty label continues the one before.
 type Line = (&'static str, String);
@@ -58,8 +62,10 @@ impl History {
         let asked = Questions::of(store, &rounds).await?.about(&rounds);
         // The host reads only for a write, which is then journalled or stopped.
         let is_plain = |round: &Entry| round.record.status == Status::Ok && round.record.operation.is_none();
-        let reads =
-            if rounds.iter().all(is_plain) { Vec::new() } else { store.audit_reads_for(call).await? };
+        let reads = match rounds.iter().all(is_plain) {
+            true => Vec::new(),
+            false => store.audit_reads_for(call, lifetime(&rounds, operation.as_ref())).await?,
+        };
         Ok(Some(Self { rounds, reads, operation, asked }))
     }
 
@@ -212,4 +218,19 @@ fn step(Entry { seq, at, record }: &Entry, own: bool) -> Step {
         .collect();
     let took = Duration::from_micros(record.latency_us);
     Step { at: *at, status: record.status, what, detail: format!("row {seq}, {took:.1?}{counts}") }
+}
+
+/// The time from a call's start in which the host may have read for it. A task's write ends after its call.
+fn lifetime(rounds: &[Entry], operation: Option<&Operation>) -> Duration {
+    let is_journalled = rounds.iter().any(|round| round.record.operation.is_some());
+    let is_running = |it: &Operation| matches!(it.state, OperationState::Running | OperationState::Suspended);
+    if is_journalled && operation.is_none_or(is_running) {
+        return LONGEST_WRITE;
+    }
+    let began = rounds.iter().map(|round| round.at - Duration::from_micros(round.record.latency_us)).min();
+    let ended = rounds.iter().map(|round| round.at).chain(operation.map(|it| it.updated)).max();
+    let span =
+        began.zip(ended).and_then(|(began, ended)| SystemTime::from(ended).duration_since(began.into()).ok());
+    // The second allows for replicas' clocks.
+    span.unwrap_or_default() + Duration::from_secs(1)
 }

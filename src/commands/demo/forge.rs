@@ -130,7 +130,7 @@ impl Review<'_> {
     async fn was_read_back(&self) -> Result<bool> {
         let store = self.host.stored();
         let Some(write) = store.operations(1).await?.pop() else { return Ok(false) };
-        let reads = store.audit_reads_for(&write.call).await?;
+        let reads = store.audit_reads_for(&write.call, std::time::Duration::from_hours(1)).await?;
         Ok(write.state == OperationState::Done && reads.iter().any(|read| read.record.rule == "verify"))
     }
 

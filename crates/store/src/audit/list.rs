@@ -18,8 +18,6 @@ const STRETCH: i64 = 20_000;
 const PAGE_WITH_PAYLOADS: usize = 16;
 /// Rows that one [`Reader::audit_page`] searches. Past them, it says where to go on.
 const MAX_SEARCHED: i64 = 10 * STRETCH;
-/// How long after a call began the host's reads for it are looked for.
-const READS_WITHIN: Duration = Duration::from_hours(25);
 
 /// Where a page starts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -134,11 +132,12 @@ impl Reader {
         self.read(move |tx| entries(tx, "call_id = ?1 ORDER BY seq", &[&call], &whole())).await
     }
 
-    /// The records of the reads that the host made for a call, oldest first. `call` is a record's id.
-    pub async fn audit_reads_for(&self, call: &str) -> Result<Vec<Entry>> {
-        // Ids sort by time, so the index spares the search all other days.
+    /// The records of the reads that the host made for a call, oldest first. `call` is a record's id, and they began
+    /// `within` this time of it.
+    pub async fn audit_reads_for(&self, call: &str, within: Duration) -> Result<Vec<Entry>> {
+        // Ids sort by time, so the index spares the search all other times.
         const SOON_AFTER: &str = "call_id > ?1 AND call_id < ?2 AND body LIKE ?3 ORDER BY call_id";
-        let (end, pattern) = (call_id_after(call, READS_WITHIN), format!("%\"parent\":\"{call}\"%"));
+        let (end, pattern) = (call_id_after(call, within), format!("%\"parent\":\"{call}\"%"));
         let call = call.to_owned();
         self.complete_record().await?;
         self.read(move |tx| entries(tx, SOON_AFTER, &[&call, &end, &pattern], &whole())).await
