@@ -58,9 +58,14 @@ pub enum Error {
          Hostward", .0.display()
     )]
     Gone(PathBuf),
+    #[error(
+        "the database was deleted or replaced while Hostward was running, and the one that is there now lacks recent \
+         writes, which could run twice; put it back, or restart Hostward"
+    )]
+    Behind,
     #[error("cannot use {}: {cause}", path.display())]
     File { path: PathBuf, cause: String },
-    #[error("`{name}` ({limit}) is reached; wait for some to expire, or raise it under [limits]")]
+    #[error("`{name}` ({limit}) is reached; {}, or raise it under [limits]", way_to_make_room(name))]
     Limit { name: &'static str, limit: usize },
     #[error("no {what} has an id that starts with {id:?}; list them to see their ids")]
     NotFound { what: &'static str, id: String },
@@ -80,5 +85,12 @@ impl Error {
             io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => Self::DiskFull,
             _ => Self::File { path: path.to_owned(), cause: cause.to_string() },
         }
+    }
+}
+
+fn way_to_make_room(limit: &str) -> &'static str {
+    match limit {
+        "max_held_approvals" => "answer the calls in `hostward approvals list`",
+        _ => "send less, wait for some to expire",
     }
 }

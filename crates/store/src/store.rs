@@ -4,7 +4,10 @@ use std::sync::Arc;
 use std::thread::JoinHandle;
 use std::time::Duration;
 
+use parking_lot::Mutex;
+
 use crate::job::{self, Answer, Needs};
+use crate::presence::Seen;
 use crate::queue::Queue;
 use crate::sql::{Access, Later, Lock, Tx};
 use crate::{Error, Keys, Options, Record, Result, Time, audit, worker};
@@ -35,6 +38,7 @@ pub(crate) struct Shared {
     pub(crate) options: Options,
     pub(crate) keys: Keys,
     pub(crate) queue: Queue,
+    pub(crate) seen: Mutex<Seen>,
 }
 
 impl Store {
@@ -43,7 +47,7 @@ impl Store {
     pub fn open(options: Options) -> Result<Self> {
         let keys = Keys::load(&options.folder)?;
         let threads = worker::threads(&options);
-        let shared = Arc::new(Shared { options, keys, queue: Queue::new(threads) });
+        let shared = Arc::new(Shared { options, keys, queue: Queue::new(threads), seen: Mutex::default() });
         let mut running = Running { shared, threads: Vec::new() };
         for thread in 0..threads.len() {
             let served = Arc::clone(&running.shared);

@@ -21,6 +21,7 @@ impl Store {
     /// Nothing that has expired is ever served, swept or not.
     pub async fn sweep(&self, retention: Option<Duration>) -> Result<Swept> {
         let cutoff = self.now() - retention.unwrap_or(Duration::MAX);
+        self.shared().seen.lock().forget_before(cutoff);
         let others = self.write(move |tx| {
             audit::drafts::recover(tx)?;
             let mut removed =
@@ -35,7 +36,9 @@ impl Store {
         while let cleared @ 1.. = self.write(audit::sweep_details).await? {
             swept.others += cleared;
         }
-        while let removed @ 1.. = self.write(move |tx| audit::prune(tx, cutoff)).await? {
+        while retention.is_some()
+            && let removed @ 1.. = self.write(move |tx| audit::prune(tx, cutoff)).await?
+        {
             swept.records += removed;
         }
         self.write(|tx| tx.driver.shrink()).await?;

@@ -35,7 +35,7 @@ fn writes_stop_while_the_state_is_away_and_go_on_when_it_is_back() {
 }
 
 #[test]
-fn a_new_database_is_used_but_never_one_with_another_key() {
+fn a_new_database_is_used_only_after_a_restart() {
     let office = Office::new(NO_WAIT);
     let client = &mut office.mute_client();
     ends(mail(COLLEAGUE).by(client), "ok");
@@ -44,7 +44,9 @@ fn a_new_database_is_used_but_never_one_with_another_key() {
     }
     ends(mail(COLLEAGUE).by(client), "denied store");
     office.run(&["audit", "list"]).ok();
-    awaits(client, COLLEAGUE, "ok");
+    ends(mail(COLLEAGUE).by(client), "denied store");
+    let client = &mut office.mute_client();
+    ends(mail(COLLEAGUE).by(client), "ok");
     eventually("the record", || exported(&office).iter().any(|it| it["status"] == "ok").then_some(()));
 
     fs::remove_dir_all(office.path(Home::STATE)).unwrap();

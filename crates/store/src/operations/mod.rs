@@ -13,6 +13,7 @@ use std::sync::Arc;
 use self::rows::{Claim, WHAT, When};
 use self::started::Lease;
 use crate::ids::{short_id, uuid};
+use crate::presence::Seen;
 use crate::sql::{Access, Later, Lock, Tx};
 use crate::store::POLL;
 use crate::{Bookmark, Context, Error, Reader, Record, Result, Store, approvals, audit, contexts};
@@ -65,25 +66,31 @@ impl Store {
         let same = rows::key_of(self.keys(), &write);
         let mut lease = Lease::new(self, short_id(), same, OperationState::NotSent);
         let (write, locks) = (Arc::new(write), vec![Lock::write(same)]);
+        let seen = self.shared().seen.lock().clone();
         // Nearly every write has no approval and no earlier attempt, and the database can tell that by itself.
         if write.consent.is_none() {
             let (key, asked) = (write.idempotent.then(uuid), self.now());
             let (write, claim, new_key) = (Arc::clone(&write), lease.claim.clone(), key.clone());
-            let insert =
-                move |tx: &mut Tx<'_>| rows::insert(tx, &write, &claim, new_key.as_deref(), When::Clear);
+            let when = When::Clear { after: seen.write_id() };
+            let insert = move |tx: &mut Tx<'_>| rows::insert(tx, &write, &claim, new_key.as_deref(), &when);
             if self.write_at_once(Access::Durable, locks.clone(), insert).await? {
                 lease.make_up_for_wait(asked).await?;
                 return Ok(Begin::Started(Started::new(lease, key, 0)));
             }
         }
         let claim = lease.claim.clone();
-        Ok(match self.write_under(Access::Durable, locks, move |tx| begin(tx, &write, &claim)).await? {
-            Journalled::Yes { idempotency_key } => Begin::Started(Started::new(lease, idempotency_key, 0)),
-            Journalled::No(answer) => {
-                lease.if_dropped = None;
-                *answer
-            }
-        })
+        Ok(
+            match self.write_under(Access::Durable, locks, move |tx| begin(tx, &write, &claim, &seen)).await?
+            {
+                Journalled::Yes { idempotency_key } => {
+                    Begin::Started(Started::new(lease, idempotency_key, 0))
+                }
+                Journalled::No(answer) => {
+                    lease.if_dropped = None;
+                    *answer
+                }
+            },
+        )
     }
 
     /// Takes up a principal's suspended operation at the round that [`Started::suspend`] returned. `None` if
@@ -181,11 +188,13 @@ enum Journalled {
     No(Box<Begin>),
 }
 
-fn begin(tx: &mut Tx<'_>, write: &Write, claim: &Claim) -> Result<Journalled> {
+fn begin(tx: &mut Tx<'_>, write: &Write, claim: &Claim, seen: &Seen) -> Result<Journalled> {
     let no = |answer| Ok(Journalled::No(Box::new(answer)));
     let prior = rows::prior(tx, claim.same_write, write.idempotent)?;
     let given = write.consent.as_ref().map(|consent| approvals::reserve(tx, consent)).transpose()?;
+    let is_current = seen.confirm_write(tx)?;
     tx.catch_up();
+    is_current.get(tx)?;
     let (doubt, key) = match prior.get(tx)? {
         Prior::Running(operation) => return no(Begin::Running(operation)),
         Prior::Undelivered(operation) => {
@@ -211,7 +220,7 @@ fn begin(tx: &mut Tx<'_>, write: &Write, claim: &Claim) -> Result<Journalled> {
         }
     }
     let idempotency_key = key.or_else(|| write.idempotent.then(uuid));
-    drop(rows::insert(tx, write, claim, idempotency_key.as_deref(), When::Always)?);
+    drop(rows::insert(tx, write, claim, idempotency_key.as_deref(), &When::Always)?);
     Ok(Journalled::Yes { idempotency_key })
 }
 

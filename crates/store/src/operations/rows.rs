@@ -115,10 +115,9 @@ pub(super) struct Claim {
 }
 
 /// When [`insert`] journals a write.
-#[derive(Clone, Copy, PartialEq)]
 pub(super) enum When {
-    /// If its [`prior`] is clear.
-    Clear,
+    /// If its [`prior`] is clear, and the journal still has the write with the id `after`.
+    Clear { after: Option<String> },
     /// The caller has read its prior, under the write's lock.
     Always,
 }
@@ -129,25 +128,30 @@ pub(super) fn insert(
     write: &Write,
     claim: &Claim,
     key: Option<&str>,
-    when: When,
+    when: &When,
 ) -> Result<Later<bool>> {
     let Claim { id, holder, same_write: same } = claim;
     let arguments =
         write.arguments.as_ref().map(|text| tx.seal(ARGUMENTS, &[id.as_bytes()], text)).transpose()?;
     let approval = write.consent.as_ref().map(|consent| consent.id.as_str());
-    let (now, expires, always) = (tx.now, tx.now + tx.options.lease, when == When::Always);
+    let (now, expires) = (tx.now, tx.now + tx.options.lease);
+    let (always, after) = match when {
+        When::Clear { after } => (false, after.clone().unwrap_or_default()),
+        When::Always => (true, String::new()),
+    };
     let Write { context: ContextKey { principal, id: context }, call, server, tool, .. } = write;
     let sql = format!(
         "INSERT INTO operations
          SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, 'running', 0, ?10, ?11, ?11, ?12, NULL, 0, 0, ?13, NULL
          WHERE ?14 = 1 OR NOT EXISTS (SELECT 1 FROM operations WHERE same_write = ?2 AND {UNSETTLED})
-         AND NOT EXISTS (SELECT 1 FROM operations WHERE same_write = ?2 AND undelivered = 1 AND result_expires > ?11)"
+         AND NOT EXISTS (SELECT 1 FROM operations WHERE same_write = ?2 AND undelivered = 1 AND result_expires > ?11)
+         AND (?15 = '' OR EXISTS (SELECT 1 FROM operations WHERE id = ?15))"
     );
     let inserted = tx.change(
         &sql,
         &[
             id, same, principal, context, call, server, tool, &approval, &key, holder, &now, &expires,
-            &arguments, &always,
+            &arguments, &always, &after,
         ],
     )?;
     approvals::withdraw_running(tx, id, *same, context)?;

@@ -23,6 +23,9 @@ pub struct Started {
 impl Started {
     pub(super) fn new(mut lease: Lease, idempotency_key: Option<String>, round: u32) -> Self {
         lease.if_dropped = Some(OperationState::Unknown);
+        if round == 0 {
+            lease.store.shared().seen.lock().note_write(&lease.claim.id, lease.store.now());
+        }
         Self { lease, idempotency_key, round }
     }
 

@@ -101,5 +101,6 @@ pub(crate) fn connect(shared: &Shared) -> Result<Box<dyn Driver>> {
         None => Box::new(sqlite::Sqlite::open(&shared.options)?),
     };
     schema::migrate(&mut *driver, shared)?;
+    shared.seen.lock().note_tables();
     Ok(driver)
 }

@@ -8,9 +8,11 @@ const CURRENT: usize = MIGRATIONS.len();
 
 /// Takes the write lock only if there is something to migrate, so that a busy database can still be read.
 pub(super) fn migrate(driver: &mut dyn Driver, shared: &Shared) -> Result<()> {
+    let seen = shared.seen.lock().clone();
     driver.begin(Access::Read)?;
     let mut tx = Tx::new(driver, shared);
     let found = version(&mut tx)?;
+    seen.confirm_connection(&mut tx, found > 0, shared)?;
     tx.commit()?;
     if found == CURRENT {
         return Ok(());

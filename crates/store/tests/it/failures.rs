@@ -10,6 +10,7 @@ use crate::samples::*;
 
 on_both!(
     writes_stop_while_the_key_is_away,
+    a_journal_that_was_restored_in_place_takes_no_write,
     a_locked_database_refuses_writes_and_keeps_records,
     a_newer_format_or_another_key_is_refused,
     nothing_private_is_readable_at_rest,
@@ -48,6 +49,59 @@ async fn writes_stop_while_the_key_is_away(db: Db) {
     assert_eq!(store.begin(write(&store, "7")).await.unwrap_err(), Error::Gone(key.clone()));
     fs::write(&key, original).unwrap();
     assert!(matches!(store.begin(write(&store, "7")).await, Ok(Begin::Started(_))));
+}
+
+#[tokio::test]
+async fn an_older_copy_of_the_database_is_refused_until_the_latest_is_back() {
+    let (db, aside) = (Db::sqlite(), tempfile::tempdir().unwrap());
+    let (file, [old, latest]) =
+        (db.folder.path().join("hostward.db"), ["old", "latest"].map(|it| aside.path().join(it)));
+    let take_copy =
+        async |to: &std::path::Path| drop(db.sql(&format!("VACUUM INTO '{}'", to.display())).await);
+    let put_back = |copy: &std::path::Path| {
+        ["db", "db-wal", "db-shm"]
+            .into_iter()
+            .for_each(|ending| drop(fs::remove_file(file.with_extension(ending))));
+        fs::copy(copy, &file).unwrap();
+    };
+    let (writer, bystander) = (db.open(), db.open());
+    writer.check().await.unwrap();
+    take_copy(&old).await;
+    let Ok(Begin::Started(started)) = writer.begin(write(&writer, "7")).await else { panic!() };
+    started.finish(Outcome::Unknown, None).await.unwrap();
+    bystander.check().await.unwrap();
+    take_copy(&latest).await;
+
+    put_back(&old);
+    for store in [&writer, &bystander] {
+        assert_eq!(store.prior(&write(store, "7")).await, Err(Error::Behind));
+    }
+    put_back(&latest);
+    assert!(matches!(writer.begin(write(&writer, "7")).await, Ok(Begin::Unknown(_))));
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_postgres_database_that_was_emptied_is_refused() {
+    let db = Db::postgres().await;
+    let store = db.open();
+    let Ok(Begin::Started(started)) = store.begin(write(&store, "7")).await else { panic!() };
+    started.finish(Outcome::Unknown, None).await.unwrap();
+    db.sql(
+        "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity
+         WHERE datname = current_database() AND pid <> pg_backend_pid();
+         DROP SCHEMA public CASCADE; CREATE SCHEMA public",
+    )
+    .await;
+    eventually(async || store.prior(&write(&store, "7")).await == Err(Error::Behind)).await;
+}
+
+async fn a_journal_that_was_restored_in_place_takes_no_write(db: Db) {
+    let store = db.open();
+    let Ok(Begin::Started(started)) = store.begin(write(&store, "7")).await else { panic!() };
+    started.finish(Outcome::Unknown, None).await.unwrap();
+    db.sql("DELETE FROM operations").await;
+    assert_eq!(store.begin(write(&store, "7")).await.unwrap_err(), Error::Behind);
 }
 
 async fn a_newer_format_or_another_key_is_refused(db: Db) {
