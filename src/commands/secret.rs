@@ -3,9 +3,10 @@
 use std::io::{self, IsTerminal, Read};
 
 use hostward_content::Masker;
+use hostward_host::Files;
 use hostward_import::WEAK_SECRET;
 use hostward_rules::config::Reference;
-use hostward_store::Secrets;
+use hostward_store::{Error, Options, Secrets, Store};
 use inquire::{Password, PasswordDisplayMode};
 
 use crate::failure::{Failure, Result};
@@ -39,7 +40,8 @@ pub(crate) enum Args {
 
 impl Args {
     pub(crate) async fn run(self, globals: &Globals) -> Result {
-        let secrets = Secrets::open(&globals.files()?.home)?;
+        let files = globals.files()?;
+        let secrets = Secrets::open(&files.home)?;
         match self {
             Self::Set { name, value } => {
                 if !value.is_empty() || !Reference::is_name(&name) {
@@ -48,6 +50,7 @@ impl Args {
                          prompt or piped to stdin, so that it stays out of your shell's history",
                     ));
                 }
+                refuse_another_key(&files).await?;
                 let value = read_value(&name).await?;
                 let is_weak = Masker::is_weak(&value);
                 secrets.set(&name, &value.into())?;
@@ -79,6 +82,18 @@ impl Args {
             }
         }
         Ok(())
+    }
+}
+
+/// A first secret would otherwise be stored under a key that the database beside it rejects, and no key could then read
+/// both. PostgreSQL is not asked, since its address may be the secret.
+async fn refuse_another_key(files: &Files) -> Result {
+    if !files.home.join("hostward.db").exists() || files.may_name_a_store() {
+        return Ok(());
+    }
+    match Store::open(Options::new(&files.home))?.operations(0).await {
+        Err(error @ Error::KeyMismatch { .. }) => Err(error.into()),
+        _ => Ok(()),
     }
 }
 

@@ -23,6 +23,16 @@ fn secrets_are_set_listed_and_removed() {
 }
 
 #[test]
+fn no_secret_is_stored_under_a_key_that_the_database_rejects() {
+    let home = Home::new();
+    home.run(&["audit", "list"]).ok();
+    std::fs::write(home.path(Home::STATE).join("master.key"), format!("hostward-key 1 {}", "0".repeat(64)))
+        .unwrap();
+    home.run(&["secret", "set", "tracker"]).notes("another master key");
+    assert!(!home.path(Home::STATE).join("secrets").exists());
+}
+
+#[test]
 fn a_bad_value_is_refused_without_being_repeated() {
     let home = Home::empty();
     home.run(&["secret", "set", "tracker", TOKEN]).exits(2).lacks(TOKEN);
