@@ -49,6 +49,9 @@ struct Receipts {
     added: Vec<Receipt>,
     /// What of the config the confinement was made from.
     basis: Option<Vec<String>>,
+    /// Whether the file had the confinement of an earlier install, whose receipts were lost.
+    #[serde(default)]
+    is_incomplete: bool,
 }
 
 impl Setup {
@@ -95,11 +98,13 @@ impl Setup {
     /// Installs the hooks in place of any earlier ones, and confines the shell or stops doing so.
     pub fn install(&self, places: &Places, confinement: Option<&Confinement>) -> Result<Changes, Error> {
         let mut changes = self.remove()?;
+        changes.receipts.is_incomplete = self.leaves_confinement().is_some();
         let hooks = EVENTS.map(|event| self.hook(event, places, confinement.is_some()));
         let receipt = changes.file(&self.hooks_file())?.add(&hooks)?;
         changes.receipts.added.push(receipt);
         if let Some(confinement) = confinement {
-            let receipt = changes.file(&self.sandbox_file())?.add(&self.editor.confine(confinement))?;
+            let file = changes.file(&self.sandbox_file())?;
+            let receipt = file.add(&self.editor.confine(confinement, file.value()))?;
             changes.receipts.added.push(receipt);
             changes.receipts.basis = Some(confinement.basis.clone());
         }
@@ -109,16 +114,22 @@ impl Setup {
     /// Takes back what was installed. Without its receipts it still finds the hooks, though not the sandbox's settings.
     pub fn remove(&self) -> Result<Changes, Error> {
         let (editor, folder) = (self.editor.id().to_owned(), self.folder.clone());
-        let receipts = Receipts { version: VERSION, editor, folder, added: Vec::new(), basis: None };
+        let receipts = Receipts {
+            version: VERSION,
+            editor,
+            folder,
+            added: Vec::new(),
+            basis: None,
+            is_incomplete: false,
+        };
         let mut changes = Changes { files: Vec::new(), path: self.state_file("json"), receipts };
         for receipt in self.receipts().iter().flat_map(|it| it.added.iter().rev()) {
             changes.file(&receipt.path)?.take_back(receipt)?;
         }
         let file = changes.file(&self.hooks_file())?;
-        let is_only_ours = |group: &Value| {
-            group["hooks"].as_array().is_some_and(|hooks| matches!(&hooks[..], [hook] if self.is_ours(hook)))
-        };
-        EVENTS.iter().try_for_each(|event| file.remove_items(&["hooks", event], is_only_ours))?;
+        for event in EVENTS {
+            file.remove_from_groups(&["hooks", event], "hooks", |hook| self.is_ours(hook))?;
+        }
         Ok(changes)
     }
 
@@ -180,9 +191,17 @@ impl Setup {
         setups.flat_map(|setup| [setup.hooks_file(), setup.sandbox_file()]).collect()
     }
 
-    /// The file in which [`Self::remove`] would leave the sandbox's settings, for want of a receipt.
-    pub fn leaves_confinement(&self) -> Option<PathBuf> {
-        (self.confines() && self.receipts().is_none()).then(|| self.sandbox_file())
+    /// The sandbox's settings that [`Self::remove`] would leave for want of a receipt, and their file.
+    pub fn leaves_confinement(&self) -> Option<String> {
+        let leaves = self.receipts().map_or_else(|| self.confines(), |receipts| receipts.is_incomplete);
+        leaves.then(|| format!("{} in {}", self.editor.confining_keys(), self.sandbox_file().display()))
+    }
+
+    /// Whether a `matcher` keeps one of the hooks from some tools or events.
+    pub(crate) fn is_narrowed(&self) -> bool {
+        let Ok(Layer { value, .. }) = Layer::read(self.hooks_file()) else { return false };
+        let matcher = |(event, group, _): &(&str, usize, _)| value["hooks"][event][group]["matcher"].as_str();
+        self.installed().iter().filter_map(matcher).any(|matcher| !["", "*", ".*"].contains(&matcher))
     }
 
     pub(crate) fn state_file(&self, extension: &str) -> PathBuf {

@@ -119,6 +119,9 @@ impl Setup {
             Some(_) if hooks.len() < EVENTS.len() => {
                 Some(format!("some of them were deleted. Run `{again}`"))
             }
+            Some(_) if self.is_narrowed() => {
+                Some(format!("a `matcher` keeps them from some tools or events. Run `{again}`"))
+            }
             Some(program) if !Path::new(&program).is_file() => {
                 Some(format!("{program} is gone. Run `{again}`"))
             }

@@ -134,9 +134,27 @@ impl SettingsFile {
         if is_bare(self.document.bytes()) && is_bare(before.bytes()) { self.restore(receipt) } else { Ok(()) }
     }
 
-    /// Takes the chosen items out of the list at `path`, and then whatever that leaves empty.
-    pub fn remove_items(&mut self, path: &[&str], chosen: impl Fn(&Value) -> bool) -> Result<(), Error> {
-        self.pull(&path.iter().map(|key| (*key).to_owned()).collect::<Vec<_>>(), chosen, &Value::Null)
+    /// Takes the chosen items out of the list `key` of each group in the list at `path`, and then whatever that leaves
+    /// empty.
+    pub fn remove_from_groups(
+        &mut self,
+        path: &[&str],
+        key: &str,
+        chosen: impl Fn(&Value) -> bool,
+    ) -> Result<(), Error> {
+        let path: Vec<_> = path.iter().map(|key| (*key).to_owned()).collect();
+        let has_no_other = |group: &Value| {
+            group[key].as_array().is_some_and(|all| !all.is_empty() && all.iter().all(&chosen))
+        };
+        self.pull(&path, has_no_other, &Value::Null)?;
+        let place =
+            |(outer, group): (usize, &Value)| Some((outer, group[key].as_array()?.iter().position(&chosen)?));
+        while let Some((outer, inner)) =
+            at(self.value(), &path).as_array().and_then(|groups| groups.iter().enumerate().find_map(place))
+        {
+            self.edit(&path, Action::PullInner(outer, key.to_owned(), inner))?;
+        }
+        Ok(())
     }
 
     /// What saving would change, if anything.

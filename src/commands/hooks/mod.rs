@@ -97,6 +97,7 @@ impl Install {
                     Tone::Warn.paint("warning:")
                 );
             }
+            say!("{title} runs a confined command without asking, unless your own settings say otherwise.");
             if !self.no_registries {
                 say!("Builds fetch packages from {}.", REGISTRIES.join(", "));
                 say!(
@@ -186,11 +187,10 @@ pub(super) fn suggest(places: &Places, servers: &[Imported]) {
 async fn remove(setup: &Setup, consent: Consent) -> Result<bool> {
     let changes = setup.remove()?;
     let has_changes = if consent.json { !changes.diffs()?.is_empty() } else { show(&changes)? };
-    if let Some(file) = setup.leaves_confinement() {
+    if let Some(settings) = setup.leaves_confinement() {
         let label = Tone::Warn.paint("warning:");
         note!(
-            "{label} the record of what was installed is gone, so the sandbox's settings stay. Delete them in {}",
-            file.display()
+            "{label} the record of what was installed is gone, so the sandbox's settings stay. Look at {settings}"
         );
     }
     if consent.dry_run {

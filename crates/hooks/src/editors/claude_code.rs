@@ -155,13 +155,15 @@ impl Editor for ClaudeCode {
         &[("bwrap", "bubblewrap"), ("socat", "socat")]
     }
 
-    fn confine(&self, confinement: &Confinement) -> Vec<Setting> {
+    fn confine(&self, confinement: &Confinement, own: &Value) -> Vec<Setting> {
         let Confinement { hosts, hidden, read_only, writable, .. } = confinement;
         let files =
             |key, path: &PathBuf| Setting::item(&["sandbox", "filesystem", key], path.to_string_lossy());
         let deny = |rule: String| Setting::item(&["permissions", "deny"], rule);
         let mut settings = Vec::from(switches());
-        settings.push(Setting::value(&["sandbox", "autoAllowBashIfSandboxed"], true));
+        if own["sandbox"]["autoAllowBashIfSandboxed"].is_null() {
+            settings.push(Setting::value(&["sandbox", "autoAllowBashIfSandboxed"], true));
+        }
         settings.push(Setting::value(&["sandbox", "excludedCommands"], Value::Null));
         settings.extend(
             hosts.iter().map(|host| Setting::item(&["sandbox", "network", "allowedDomains"], &**host)),
@@ -176,6 +178,10 @@ impl Editor for ClaudeCode {
         let steering = STEERING.into_iter().filter(|name| *name != ".mcp.json").chain([".codex"]);
         settings.extend(steering.map(|name| deny(format!("Edit(./{name})"))));
         settings
+    }
+
+    fn confining_keys(&self) -> &'static str {
+        "`sandbox` and `permissions.deny`"
     }
 
     fn is_confined(&self, setup: &Setup, project: &Path) -> Result<(), String> {

@@ -13,6 +13,8 @@ use crate::{Act, Confinement, Crossing, Setup};
 
 const PROJECT_FILES: [&str; 1] = [".codex/config.toml"];
 const PROFILE: &str = "hostward";
+/// Bounds a chain of profiles that extend each other.
+const MAX_PROFILES: usize = 16;
 /// The lines of a patch that name a file.
 const HEADINGS: [&str; 4] = ["*** Add File:", "*** Update File:", "*** Delete File:", "*** Move to:"];
 /// The keys through which a project chooses the sandbox, or who answers when a command would leave it.
@@ -173,23 +175,41 @@ impl Editor for Codex {
         &[]
     }
 
-    fn confine(&self, confinement: &Confinement) -> Vec<Setting> {
+    fn confine(&self, confinement: &Confinement, users: &Value) -> Vec<Setting> {
         let Confinement { hosts, hidden, read_only, writable, .. } = confinement;
-        let own =
-            |keys: &[&str], value: Value| Setting::value(&[&["permissions", PROFILE], keys].concat(), value);
+        let profile = |name: &str| &users["permissions"][name];
+        let parents =
+            std::iter::successors(Some(base_profile(users)), |name| profile(name)["extends"].as_str());
+        let bases: Vec<_> = parents.take(MAX_PROFILES).collect();
+        // A key of ours prevails over the same key of the user's, so a stricter one is repeated.
+        let own = |keys: &[&str], value: Value| {
+            let mut theirs =
+                bases.iter().map(|name| keys.iter().fold(profile(name), |table, key| &table[key]));
+            let stricter = theirs.find(|it| !it.is_null()).filter(|it| is_stricter(it, &value)).cloned();
+            Setting::value(&[&["permissions", PROFILE], keys].concat(), stricter.unwrap_or(value))
+        };
         let mut settings = Vec::from(switches());
-        settings.push(own(&["extends"], ":workspace".into()));
-        for (paths, access) in [(hidden, "deny"), (read_only, "read"), (writable, "write")] {
+        settings.push(own(&["extends"], base_profile(users).into()));
+        let is_read_only = base_profile(users) == ":read-only";
+        let writable = if is_read_only { &[][..] } else { writable };
+        for (paths, access) in [(&hidden[..], "deny"), (read_only, "read"), (writable, "write")] {
             settings.extend(
                 paths.iter().map(|path| own(&["filesystem", &path.to_string_lossy()], access.into())),
             );
         }
-        // `:workspace` keeps `.git` and `.codex` read-only already.
-        settings.extend(STEERING.into_iter().chain([".claude"]).map(read_only_in_project));
+        // The built-in profiles keep the last two read-only already.
+        let unless_built_in =
+            [".git", ".codex"].into_iter().filter(|_| !base_profile(users).starts_with(':'));
+        let steering = STEERING.into_iter().chain([".claude"]).chain(unless_built_in);
+        settings.extend(steering.map(|path| own(&["filesystem", ":workspace_roots", path], "read".into())));
         // Even with no hosts, since tests listen on the sandbox's own loopback. The proxy admits only those listed.
-        settings.push(own(&["network", "enabled"], true.into()));
+        settings.push(own(&["network", "enabled"], (!is_read_only).into()));
         settings.extend(hosts.iter().map(|host| own(&["network", "domains", host], "allow".into())));
         settings
+    }
+
+    fn confining_keys(&self) -> &'static str {
+        "`default_permissions`, `permissions.hostward` and `features.network_proxy`"
     }
 
     fn is_confined(&self, setup: &Setup, project: &Path) -> Result<(), String> {
@@ -212,7 +232,8 @@ impl Editor for Codex {
 
     fn keeps(&self, setup: &Setup, _project: &Path, path: &Path) -> Result<(), String> {
         let user = Layer::read(setup.sandbox_file())?;
-        if path.ancestors().any(|path| read_only_in_project(&path.to_string_lossy()).holds_in(&user.value)) {
+        let in_project = &user.value["permissions"][PROFILE]["filesystem"][":workspace_roots"];
+        if path.ancestors().any(|path| is_stricter(&in_project[&*path.to_string_lossy()], &"write".into())) {
             return Ok(());
         }
         Err(format!(
@@ -221,10 +242,28 @@ impl Editor for Codex {
             user.path.display()
         ))
     }
+
+    fn exception(&self, setup: &Setup) -> Option<String> {
+        let user = Layer::read(setup.sandbox_file()).ok()?;
+        let base = Some(base_profile(&user.value)).filter(|base| !base.starts_with(':'))?;
+        Some(format!("whatever your own profile `{base}` allows in {} is allowed too", user.path.display()))
+    }
 }
 
-fn read_only_in_project(path: &str) -> Setting {
-    Setting::value(&["permissions", PROFILE, "filesystem", ":workspace_roots", path], "read")
+/// The profile that ours adds to. Replacing the user's own would drop its restrictions.
+fn base_profile(settings: &Value) -> &str {
+    match settings["default_permissions"].as_str() {
+        Some(PROFILE) => settings["permissions"][PROFILE]["extends"].as_str().unwrap_or(":workspace"),
+        Some(own) if own == ":read-only" || !own.starts_with(':') => own,
+        _ if settings["sandbox_mode"] == "read-only" => ":read-only",
+        _ => ":workspace",
+    }
+}
+
+fn is_stricter(theirs: &Value, ours: &Value) -> bool {
+    (theirs == "deny" || theirs == "none") && ours != "deny"
+        || theirs == false
+        || theirs == "read" && ours == "write"
 }
 
 /// A thread's id as hooks are given it, from any way of writing a UUID.

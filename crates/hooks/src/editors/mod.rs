@@ -76,8 +76,10 @@ pub trait Editor: Sync {
 
     /// The programs that its sandbox needs on Linux, each with its Debian package.
     fn sandbox_needs(&self) -> &'static [(&'static str, &'static str)];
-    /// The settings that confine its shell.
-    fn confine(&self, confinement: &Confinement) -> Vec<Setting>;
+    /// The settings that confine its shell, and loosen nothing that the user has in `own`.
+    fn confine(&self, confinement: &Confinement, own: &Value) -> Vec<Setting>;
+    /// Where those settings are, for a person who has to take them out.
+    fn confining_keys(&self) -> &'static str;
     /// Whether those are in force in `project`, and not loosened by it.
     fn is_confined(&self, setup: &Setup, project: &Path) -> Result<(), String>;
     /// Whether its settings keep commands from writing `path`, which is relative to `project`. The error says how to

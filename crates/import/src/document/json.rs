@@ -44,6 +44,10 @@ pub(super) fn edit(text: &str, edits: &[Edit]) -> Option<String> {
             Action::Push(item) => drop(object.array_value(key)?.append(item.as_str().into())),
             Action::Append(item) => drop(object.array_value(key)?.append(input(item))),
             Action::Pull(index) => object.array_value(key)?.elements().into_iter().nth(*index)?.remove(),
+            Action::PullInner(outer, inner, index) => {
+                let holder = object.array_value(key)?.elements().into_iter().nth(*outer)?.as_object()?;
+                holder.array_value(inner)?.elements().into_iter().nth(*index)?.remove();
+            }
         }
     }
     Some(root.to_string())

@@ -47,6 +47,8 @@ pub(crate) enum Action {
     Append(Value),
     /// Takes the item at this index out of a list, in JSON.
     Pull(usize),
+    /// Takes the item at the second index out of the list of this name, which is in the item at the first, in JSON.
+    PullInner(usize, String, usize),
 }
 
 impl Document {
@@ -168,6 +170,10 @@ impl Edit {
             Action::Pull(index) => {
                 let list = table.get_mut(&self.key)?.as_array_mut().filter(|list| *index < list.len())?;
                 list.remove(*index);
+            }
+            Action::PullInner(outer, key, index) => {
+                let list = table.get_mut(&self.key)?.get_mut(outer)?.get_mut(key)?;
+                list.as_array_mut().filter(|list| *index < list.len())?.remove(*index);
             }
         }
         Some(())

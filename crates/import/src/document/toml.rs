@@ -40,7 +40,7 @@ pub(super) fn edit(text: &str, edits: &[Edit]) -> Option<String> {
             }
             Action::Remove => remove(&mut document, table, key, Heading::Keep)?,
             Action::Push(item) => descend(&mut document, table)?.get_mut(key)?.as_array_mut()?.push(item),
-            Action::Append(_) | Action::Pull(_) => return None,
+            Action::Append(_) | Action::Pull(_) | Action::PullInner(..) => return None,
         }
     }
     Some(document.to_string())

@@ -29,7 +29,7 @@ pub(super) fn edit(text: &str, edits: &[Edit]) -> Option<String> {
         let (old, new) = match action {
             Action::Set(value) => (old.unwrap_or(body.end..body.end), entry(key, value, indent)?),
             Action::Remove => (old?, Vec::new()),
-            Action::Push(_) | Action::Append(_) | Action::Pull(_) => return None,
+            Action::Push(_) | Action::Append(_) | Action::Pull(_) | Action::PullInner(..) => return None,
         };
         lines.splice(old, new);
     }

@@ -252,3 +252,20 @@ fn codexs_confined_shell_builds_and_nothing_else() {
         ("project/.codex/config.toml", "default_permissions = \":danger-full-access\""),
     );
 }
+
+#[test]
+#[ignore = "needs Codex and Python"]
+fn codex_keeps_the_users_own_profile_when_its_shell_is_confined() {
+    let office = office(CODEX, &[]);
+    let private = office.write("private/note", "MINE");
+    let own = format!(
+        "default_permissions = 'dev'\n[permissions.dev]\nextends = ':workspace'\nfilesystem.{} = 'deny'",
+        json!(private.parent())
+    );
+    let file = ".codex/config.toml";
+    office.write(file, office.read(file).replace("sandbox_mode = \"danger-full-access\"", &own));
+    office.run(&["hooks", "install", CODEX, "--confine-shell", "--yes"]).ok();
+    let steps = [shell(CODEX, "make test"), shell(CODEX, &format!("cat {}", private.display()))];
+    let seen = converse(&office, CODEX, "Task: build", json!({ "Task:": steps }));
+    gave(&seen, "Task:", &["built", "cat: "]);
+}

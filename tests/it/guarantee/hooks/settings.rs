@@ -53,6 +53,51 @@ fn later_edits_stay_with_or_without_the_state() {
 }
 
 #[test]
+fn a_hook_that_shares_its_group_or_was_narrowed_is_noticed_and_comes_out() {
+    let (home, file) = (Home::new(), hooks_file(CLAUDE));
+    home.run(&["hooks", "install", CLAUDE, "--yes"]).ok();
+    let mut settings: Value = serde_json::from_str(&home.read(file)).unwrap();
+    let (group, own) =
+        (&mut settings["hooks"]["PreToolUse"][0], json!({ "type": "command", "command": "lint" }));
+    group["hooks"].as_array_mut().unwrap().insert(0, own.clone());
+    group["matcher"] = "Bash".into();
+    home.write(file, settings.to_string());
+    home.run(&["hooks", "status"]).ok().says("a `matcher` keeps them");
+    home.run(&["hooks", "remove", CLAUDE, "--yes"]).ok();
+    assert_eq!(
+        serde_json::from_str::<Value>(&home.read(file)).unwrap(),
+        json!({ "hooks": { "PreToolUse": [{ "hooks": [own], "matcher": "Bash" }] } })
+    );
+}
+
+#[test]
+#[ignore = "needs bubblewrap and socat"]
+fn confining_loosens_nothing_of_the_users_own() {
+    const DENIES: &str =
+        "default_permissions = \"dev\"\n[permissions.dev.network.domains]\n'pypi.org' = 'deny'\n";
+    for (editor, file, own, kept) in [
+        (
+            CLAUDE,
+            hooks_file(CLAUDE),
+            r#"{"sandbox":{"autoAllowBashIfSandboxed":false}}"#,
+            "Sandboxed\":false",
+        ),
+        (CODEX, ".codex/config.toml", "sandbox_mode = \"read-only\"\n", "extends = \":read-only\""),
+        (CODEX, ".codex/config.toml", "default_permissions = \"dev\"\n", "extends = \"dev\""),
+        (CODEX, ".codex/config.toml", DENIES, "\"pypi.org\" = \"deny\""),
+    ] {
+        let home = Home::new();
+        home.write(file, own);
+        for _ in 0..2 {
+            home.run(&["hooks", "install", editor, "--confine-shell", "--yes"]).ok();
+            assert!(home.read(file).contains(kept), "{}", home.read(file));
+        }
+        home.run(&["hooks", "remove", editor, "--yes"]).ok();
+        assert_eq!(home.read(file), own);
+    }
+}
+
+#[test]
 fn a_blank_file_a_link_and_a_missing_folder_come_back_as_they_were() {
     let (home, file) = (Home::new(), hooks_file(CLAUDE));
     let hooks = |verb: &str| home.run(&["hooks", verb, CLAUDE, "--yes"]).ok();
@@ -183,5 +228,6 @@ fn confinement_follows_the_vouched_hosts_and_comes_out_again() {
     home.write(hooks_file(CODEX), home.read(hooks_file(CODEX)).replace("SessionStart", "Stop"));
     status(&home).says("`hostward hooks install codex --confine-shell`");
     fs::remove_dir_all(home.path(Home::STATE)).unwrap();
-    home.run(&["hooks", "remove", CODEX, "--yes"]).ok().notes("the sandbox's settings stay");
+    install(&[]);
+    home.run(&["hooks", "remove", CODEX, "--yes"]).ok().notes("stay. Look at `default_permissions`");
 }
