@@ -1,6 +1,6 @@
 //! A request's context as the store has it: what it has been exposed to, and keeping that up to date.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use hostward_content::{Admitted, Handle};
@@ -13,6 +13,9 @@ use crate::{Caller, Host, Snapshot};
 
 /// The id of the one context that a principal's calls share when their conversations are unknown.
 pub const SHARED_CONTEXT: &str = ContextKey::SHARED;
+
+/// What is known of the shared context until it is loaded, which most reads never do.
+static OPAQUE: LazyLock<Arc<Context>> = LazyLock::new(|| Arc::new(Context::opaque()));
 
 /// One request's access to its context.
 pub(crate) struct StoredContext {
@@ -38,7 +41,7 @@ impl StoredContext {
             known_facts: host.0.known_facts.clone(),
             key: ContextKey::new(&caller.principal.name, caller.context_id()),
             ttl: conversation.is_none().then_some(snapshot.config.contexts.ttl),
-            state: Arc::new(if conversation.is_some() { Context::clean() } else { Context::opaque() }),
+            state: if conversation.is_some() { Arc::new(Context::clean()) } else { OPAQUE.clone() },
             grants: Vec::new(),
             loaded: None,
         };

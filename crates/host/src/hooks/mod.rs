@@ -10,6 +10,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
+use futures_util::future::try_join;
 use hostward_hooks::{
     Act, Answer, Crossing, Event, Happening, Lineage, Setup, ToolUse, Transcript, mentions,
 };
@@ -143,6 +144,41 @@ impl Visit<'_> {
     }
 
     async fn before_tool(&self, tool: &ToolUse, began: Instant) -> Result<Answer, Error> {
+        let arguments = join::digest(&self.store, &tool.input);
+        let mut record = Record {
+            call: call_id(),
+            principal: self.key.principal.clone(),
+            caller: format!("{} hook", self.hook.setup.editor.id()),
+            context: self.key.id.clone(),
+            method: METHOD.to_owned(),
+            name: tool.name.chars().take(MAX_NAME).collect(),
+            arguments_hash: Some(arguments),
+            status: Status::Ok,
+            ..Record::default()
+        };
+        let judged = async {
+            record.project = project::accept(&self.event.project).ok().map(|it| it.display().to_string());
+            self.decide(tool, &mut record).await
+        };
+        // The store's thread opens the database while this one reads the config. Its jobs run in the order of asking.
+        let ((), decision) = try_join(self.enter_for(tool), judged).await?;
+        if let (Act::Mcp, Some(id)) = (&tool.act, &tool.id) {
+            let (context, project) = (self.key.id.clone(), record.project.clone());
+            if !self.is_from_a_command {
+                let call = Announcement { context, project, tool: tool.name.clone(), arguments };
+                self.store.announce_call(id, call).await?;
+            }
+            if self.goes_through_a_gateway(&tool.name) {
+                return Ok(Answer::default());
+            }
+        }
+        record.latency_us = began.elapsed().as_micros().try_into().unwrap_or(u64::MAX);
+        self.store.record(record).await?;
+        Ok(Answer { decision, warning: None })
+    }
+
+    /// Renews the conversation, and notes any text that the tool carries between it and another.
+    async fn enter_for(&self, tool: &ToolUse) -> Result<(), Error> {
         self.enter(if self.is_from_a_command { Occasion::Fork } else { Occasion::Call }).await?;
         match &tool.crossing {
             Some(Crossing::Resource) => self.enter(Occasion::Resource).await?,
@@ -157,34 +193,7 @@ impl Visit<'_> {
             }
             None => {}
         }
-        let project = project::accept(&self.event.project).ok().map(|folder| folder.display().to_string());
-        let arguments = join::digest(&self.store, &tool.input);
-        if let (Act::Mcp, Some(id)) = (&tool.act, &tool.id) {
-            let (context, project) = (self.key.id.clone(), project.clone());
-            if !self.is_from_a_command {
-                let call = Announcement { context, project, tool: tool.name.clone(), arguments };
-                self.store.announce_call(id, call).await?;
-            }
-            if self.goes_through_a_gateway(&tool.name) {
-                return Ok(Answer::default());
-            }
-        }
-        let mut record = Record {
-            call: call_id(),
-            principal: self.key.principal.clone(),
-            caller: format!("{} hook", self.hook.setup.editor.id()),
-            context: self.key.id.clone(),
-            project,
-            method: METHOD.to_owned(),
-            name: tool.name.chars().take(MAX_NAME).collect(),
-            arguments_hash: Some(arguments),
-            status: Status::Ok,
-            ..Record::default()
-        };
-        let decision = self.decide(tool, &mut record).await?;
-        record.latency_us = began.elapsed().as_micros().try_into().unwrap_or(u64::MAX);
-        self.store.record(record).await?;
-        Ok(Answer { decision, warning: None })
+        Ok(())
     }
 
     async fn enter(&self, occasion: Occasion) -> Result<(), Error> {

@@ -57,7 +57,7 @@ pub fn links_in_urls(argument: &str, value: &Value) -> Vec<Target> {
             scanner.scan(&percent_decode_str(parameter).decode_utf8_lossy());
         }
         // These are full of file names, so only a link that announces itself counts.
-        for part in fragment.split('&').chain([path]) {
+        for part in fragment.split('&').chain([path]).filter(|part| !is_plain_path(part)) {
             let part = percent_decode_str(part).decode_utf8_lossy();
             scanner.found.begin(&part);
             running::scan(&part, &mut scanner.found);
@@ -76,6 +76,10 @@ struct Scanner {
 
 impl Scanner {
     fn scan(&mut self, text: &str) {
+        // This spares compiling the finders' patterns, which would be a third of a hook's time.
+        if is_plain(text) {
+            return;
+        }
         for reading in decode::readings(text) {
             headers::scan(&reading, &mut self.found);
             html::scan(&reading, &mut self.found);
@@ -120,6 +124,15 @@ impl Scanner {
         };
         self.found.into_links().map(|link| Target { is_link: true, ..target(link) }).collect()
     }
+}
+
+/// Whether it has only characters of which no link and no escape can be made.
+fn is_plain(text: &str) -> bool {
+    text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b" _-+=".contains(&byte))
+}
+
+fn is_plain_path(path: &str) -> bool {
+    !path.contains("//") && path.split('/').all(is_plain)
 }
 
 /// A link has a dot, a colon or a slash before its end, unless an escape or another script stands for that.
