@@ -122,6 +122,30 @@ impl<'p> Search<'p> {
         unlisted: &str,
         object: Node<'_>,
     ) -> Metered<()> {
+        // Between alternatives, a member that is wrong, such as a tag, says more than one that is missing.
+        if !self.is_brief {
+            self.required(evaluation, rules, object)?;
+        }
+        let mut has_unlisted = false;
+        evaluation.members(rules, object, |evaluation, schema, member, via| {
+            match (via, &evaluation.program.subschemas[schema].checks[..]) {
+                (Via::Additional, [Check { test: Test::Never, .. }]) => has_unlisted = true,
+                _ => _ = self.part(evaluation, schema, member, via)?,
+            }
+            Ok(true)
+        })?;
+        if self.is_brief {
+            self.required(evaluation, rules, object)?;
+        }
+        if has_unlisted { self.report(unlisted) } else { Ok(()) }
+    }
+
+    fn required(
+        &mut self,
+        evaluation: &mut Evaluation<'p>,
+        rules: &Members,
+        object: Node<'_>,
+    ) -> Metered<()> {
         evaluation.budget.spend(rules.named.len())?;
         for property in
             rules.named.iter().filter(|property| property.is_required && object.kind() == Kind::Object)
@@ -134,15 +158,7 @@ impl<'p> Search<'p> {
                 ))?;
             }
         }
-        let mut has_unlisted = false;
-        evaluation.members(rules, object, |evaluation, schema, member, via| {
-            match (via, &evaluation.program.subschemas[schema].checks[..]) {
-                (Via::Additional, [Check { test: Test::Never, .. }]) => has_unlisted = true,
-                _ => _ = self.part(evaluation, schema, member, via)?,
-            }
-            Ok(true)
-        })?;
-        if has_unlisted { self.report(unlisted) } else { Ok(()) }
+        Ok(())
     }
 
     /// Always says to go on to the next part.

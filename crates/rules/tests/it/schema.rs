@@ -214,6 +214,21 @@ fn a_schema_whose_work_can_multiply_is_never_quick() {
 }
 
 #[test]
+fn a_word_may_be_in_any_script_as_it_may_on_a_python_server() {
+    let words = Schema::new(json!({ "pattern": r"^\w+$" }));
+    assert!(["Miller", "Müller", "報告"].iter().all(|word| words.validate(&json!(word)).is_ok()));
+    assert!(["a b", "ü b"].iter().all(|text| words.validate(&json!(text)).is_err()));
+}
+
+#[test]
+fn a_tag_that_no_alternative_has_is_named() {
+    let kind = |tag, field| json!({ "properties": { "k": { "const": tag } }, "required": ["k", field] });
+    let said =
+        complaint(json!({ "oneOf": [kind("cat", "lives"), kind("dog", "bark")] }), json!({ "k": "cow" }));
+    assert!(said.contains("$.k must be") && !said.contains("lives"), "{said}");
+}
+
+#[test]
 fn format_only_annotates() {
     assert_eq!(
         Schema::new(json!({ "$schema": DRAFT_7, "format": "uri" })).validate(&json!("no scheme")),

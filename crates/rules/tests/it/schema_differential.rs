@@ -88,7 +88,7 @@ fn keywords_mean_what_they_do_to_another_validator() {
 
 #[test]
 fn patterns_match_what_they_do_for_another_engine() {
-    let patterns = r"a ^a*$ ^(a|ab)(b|)$ ^.{2,3}$ ^[^a]+?b ^\p{Lu}\w \d|\s$ \bb\B (?i)^É[a-b] ^(?:a?)*b ^$ ^(?!a)(?=.*b).+$
+    let patterns = r"a ^a*$ ^(a|ab)(b|)$ ^.{2,3}$ ^[^a]+?b ^\p{Lu}\W \d|\s$ \bb\B (?i)^É[a-b] ^(?:a?)*b ^$ ^(?!a)(?=.*b).+$
         (?<=a)b (?<!ab|1)a ^((?!ab).)*$ (.)\1 ^(a)?b\1$ ^(?<n>a|b)1\k<n> (?=(a+))\1b ^a{2}|b{0}1$";
     let rng = &mut Rng::with_seed(1);
     for pattern in patterns.split_whitespace() {

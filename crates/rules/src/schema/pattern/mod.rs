@@ -26,6 +26,8 @@ pub(super) struct Pattern {
     groups: usize,
     /// The offsets that a path then notes: the two ends of each group, and the start of each loop's latest turn.
     slots: usize,
+    /// The same pattern with `\w` for the letters of every script, as servers in Python and Rust read it.
+    in_any_script: Option<Box<Pattern>>,
 }
 
 /// Each goes on to the next unless it names another.
@@ -64,14 +66,27 @@ struct Class {
 impl Pattern {
     /// `None` if it is not a regular expression, or is too large.
     pub(super) fn new(source: &str, budget: &mut Budget) -> Option<Self> {
+        let pattern = Self::compiled(budget, |compiler| compiler.compile_ecmascript(source))?;
+        let other =
+            source.contains(r"\w").then(|| Self::compiled(budget, |compiler| compiler.compile(source)));
+        Some(Self { in_any_script: other.flatten().map(Box::new), ..pattern })
+    }
+
+    fn compiled(budget: &mut Budget, compile: impl FnOnce(&mut Compiler) -> Option<()>) -> Option<Self> {
         let allowed = budget.left().min(MAX_FOR_ONE);
         let mut compiler = Compiler {
-            pattern: Self { program: Vec::new(), classes: Vec::new(), groups: 0, slots: 0 },
+            pattern: Self {
+                program: Vec::new(),
+                classes: Vec::new(),
+                groups: 0,
+                slots: 0,
+                in_any_script: None,
+            },
             budget: Budget::new(allowed),
             classes: HashMap::new(),
             groups: HashMap::new(),
         };
-        let compiled = compiler.compile(source);
+        let compiled = compile(&mut compiler);
         budget.spend(allowed - compiler.budget.left()).ok()?;
         compiled.map(|()| compiler.pattern)
     }
@@ -79,7 +94,8 @@ impl Pattern {
     /// The most steps that a search takes for one byte, if there is such a number.
     pub(super) fn steps_per_byte(&self) -> Option<usize> {
         let looks = self.program.iter().any(|instruction| matches!(instruction, Instruction::Look { .. }));
-        (!looks && self.groups == 0).then_some(self.program.len())
+        let other = self.in_any_script.as_deref().map_or(Some(0), Self::steps_per_byte)?;
+        (!looks && self.groups == 0).then_some(self.program.len() + other)
     }
 }
 
@@ -92,7 +108,7 @@ struct Compiler {
 }
 
 impl Compiler {
-    fn compile(&mut self, source: &str) -> Option<()> {
+    fn compile_ecmascript(&mut self, source: &str) -> Option<()> {
         // The translation from ECMAScript starts again after each of these.
         let restarts: usize = [r"\c", r"\0", r"\b"].iter().map(|escape| source.matches(escape).count()).sum();
         self.budget.spend(source.len().saturating_mul(1 + restarts)).ok()?;
@@ -100,7 +116,11 @@ impl Compiler {
         self.budget
             .spend(source.matches(r"\k").count().saturating_mul(16 * source.matches("(?<").count()))
             .ok()?;
-        let tree = Expr::parse_tree(&jsonschema_regex::to_rust_regex(source).ok()?).ok()?;
+        self.compile(&jsonschema_regex::to_rust_regex(source).ok()?)
+    }
+
+    fn compile(&mut self, source: &str) -> Option<()> {
+        let tree = Expr::parse_tree(source).ok()?;
         if !tree.backrefs.is_empty() {
             self.number_groups(&tree.expr);
             self.pattern.groups = self.groups.len();

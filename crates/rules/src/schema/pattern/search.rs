@@ -34,6 +34,17 @@ impl Pattern {
         visits: &mut Visits,
         budget: &mut Budget,
     ) -> Metered<bool> {
+        match &self.in_any_script {
+            _ if self.search(text, visits, budget)? => Ok(true),
+            Some(other) => {
+                budget.read(text)?;
+                Ok(!text.is_ascii() && other.search(text, visits, budget)?)
+            }
+            None => Ok(false),
+        }
+    }
+
+    fn search(&self, text: &str, visits: &mut Visits, budget: &mut Budget) -> Metered<bool> {
         if visits.rounds.len() < self.program.len() {
             visits.rounds.resize(self.program.len(), 0);
         }
