@@ -31,6 +31,7 @@ const SCHEMES: [(&str, Option<u16>); 9] = [
 ];
 /// Files that mark the top of a script's code.
 const MANIFESTS: [&str; 2] = ["package.json", "pyproject.toml"];
+const SQLITE_ENDINGS: [&str; 3] = ["db", "sqlite", "sqlite3"];
 /// The sandbox supplies its own of these.
 const SUPPLIED_VARIABLES: [&str; 3] = ["HOME", "PATH", "TMPDIR"];
 const SUPPLIED_FOLDERS: [&str; 3] = ["/dev", "/proc", "/sys"];
@@ -52,7 +53,7 @@ pub(crate) fn table(
         remarks.add(Level::Action, text);
     }
     if places.has_sandbox {
-        return propose(command, name, places, remarks);
+        return propose(command, name, is_foreign, places, remarks);
     }
     if is_foreign {
         let text = format!(
@@ -88,7 +89,7 @@ fn for_container(command: &Command, is_foreign: bool, remarks: &mut Remarks) -> 
 }
 
 /// Grants from what the command names. They never turn the sandbox off, and never hold the whole home folder.
-fn propose(command: &Command, name: &str, places: &Places, remarks: &mut Remarks) -> Value {
+fn propose(command: &Command, name: &str, is_foreign: bool, places: &Places, remarks: &mut Remarks) -> Value {
     let table = format!("[servers.{name}.sandbox]");
     let mentions = |words: &[&str]| words.iter().any(|word| command.mentions(word));
     let granted = profile::granted(command, places);
@@ -112,8 +113,22 @@ fn propose(command: &Command, name: &str, places: &Places, remarks: &mut Remarks
         remarks.add(Level::Warning, text);
     }
 
+    let mut paths = paths(command, mentions(&WRITERS), places);
+    if let Some((database, folder)) = sqlite_database(command) {
+        let why = format!("SQLite keeps a journal beside {}", database.display());
+        if is_foreign || places.holds_home(&folder) {
+            let text = format!(
+                "cannot change its database, because {why}. Put it in a folder of its own, and list that in `write` under {table}"
+            );
+            remarks.add(Level::Action, text);
+        } else {
+            remarks.add(Level::Warning, format!("may change all of {}, because {why}", folder.display()));
+            paths.retain(|(path, _)| *path != database);
+            paths.push((folder, true));
+        }
+    }
     let (mut read, mut write) = (BTreeSet::new(), BTreeSet::new());
-    for (path, writable) in paths(command, mentions(&WRITERS), places) {
+    for (path, writable) in paths {
         if path.is_absolute() && places.holds_home(&path) {
             let text = format!(
                 "is not given {}, which holds all of your files. List the folders that it needs in `read` or \
@@ -214,6 +229,21 @@ fn paths(command: &Command, is_writer: bool, places: &Places) -> Vec<(PathBuf, b
         }
     }
     paths
+}
+
+/// The file that a SQLite server is given, which need not exist yet, and its folder.
+fn sqlite_database(command: &Command) -> Option<(PathBuf, PathBuf)> {
+    let words = command.words().map(|word| PathBuf::from(path_in(&word.sketch())));
+    let is_database =
+        |path: &PathBuf| path.extension().is_some_and(|it| SQLITE_ENDINGS.iter().any(|ending| it == *ending));
+    let (databases, others): (Vec<_>, Vec<_>) = words.partition(is_database);
+    let database = databases
+        .into_iter()
+        .next()
+        .filter(|_| others.iter().any(|it| it.to_string_lossy().contains("sqlite")))?;
+    let folder =
+        database.parent().filter(|it| it.is_absolute() && it.is_dir() || it.starts_with(PROJECT))?.to_owned();
+    Some((database, folder))
 }
 
 /// For a script, what it needs to load its modules: the project around it, or else itself alone.

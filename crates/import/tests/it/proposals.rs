@@ -29,6 +29,25 @@ fn named_paths_and_hosts_are_granted_but_never_the_home_folder() {
 }
 
 #[test]
+fn a_sqlite_server_may_write_beside_its_database_unless_that_is_in_the_home_folder_itself() {
+    let mut machine = Machine::new();
+    let (data, own) = (machine.write("data/shop.sqlite", ""), machine.write("test.db", ""));
+    let sqlite = |path| json!({ "command": "uvx", "args": ["mcp-server-sqlite", "--db-path", path] });
+    let other = json!({ "command": "viewer", "args": [data] });
+    machine.write_servers(
+        CURSOR,
+        json!({ "old": sqlite("~/data/shop.sqlite"), "new": sqlite("~/data/new.db"), "top": sqlite("~/test.db"), "other": other }),
+    );
+    let shown = machine.init();
+    assert!(shown.contains("cannot change its database") && shown.contains("may change all of"), "{shown}");
+    let servers = machine.servers();
+    assert_eq!(servers["old"]["sandbox"], json!({ "write": [data.parent()] }));
+    assert_eq!(servers["new"]["sandbox"], servers["old"]["sandbox"]);
+    assert_eq!(servers["top"]["sandbox"], json!({ "read": [own] }));
+    assert_eq!(servers["other"]["sandbox"], json!({ "read": [data] }));
+}
+
+#[test]
 fn the_memory_servers_data_is_carried_over_once() {
     let mut machine = Machine::new();
     let package = "@modelcontextprotocol/server-memory";
