@@ -31,12 +31,15 @@ pub fn label(
         Remember::Once => return ONCE.to_owned(),
         Remember::Conversation if has_conversation => "For this conversation, up to a day".to_owned(),
         Remember::Conversation => "For an hour".to_owned(),
-        Remember::Project => format!("In the project {}", project.unwrap_or_default()),
+        Remember::Project => "In the project".to_owned(),
         Remember::Always => "Always".to_owned(),
     };
     let allowed: Vec<_> = scopes.iter().map(|scope| allows(server, tool, scope)).collect();
     let waiver = "This waives the guarantee: text that the model reads could then trigger such calls";
-    visible_line(&format!("{when}: {}. {waiver}", allowed.join("; "))).into_owned()
+    // Claude Code shows only a label's start, which a folder's name would fill.
+    let folder = project.filter(|_| remember == Remember::Project).map(|it| format!(". The project is {it}"));
+    visible_line(&format!("{when}: {}. {waiver}{}", allowed.join("; "), folder.unwrap_or_default()))
+        .into_owned()
 }
 
 /// What a stored grant allows, and where.

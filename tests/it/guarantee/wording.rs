@@ -36,7 +36,8 @@ fn an_overwritten_file_is_a_diff_unless_its_text_is_kept_from_the_client() {
         assert!(message.starts_with(&format!("Write the file {}?\n", json!(path))), "{message}");
         assert_eq!(message.contains("| same\n    - earlier-0123456789\n    + later\n"), is_diff, "{message}");
         assert!(is_diff || !message.contains("earlier") && message.contains("| later"), "{message}");
-        office.run(&["approvals", "list"]).ok().says(message);
+        assert!(message.lines().nth(2).unwrap().contains("\"later\""), "{message}");
+        office.run(&["approvals", "list"]).ok().says(message.splitn(4, '\n').last().unwrap());
     }
 }
 

@@ -101,7 +101,9 @@ impl Released {
     /// The elicitation that puts a held call to a client's user.
     pub(crate) fn approval_form(question: &Question) -> Self {
         let title = if question.offers.is_empty() { "Approve this call, once" } else { "Approve this call" };
-        let mut fields = json!({ "approve": { "type": "boolean", "title": title, "default": false } });
+        // Claude Code cuts the message short, and shows one line of each description.
+        let help = format!("Rule `{}`. `hostward approvals list` shows the whole call.", question.rule);
+        let mut fields = json!({ "approve": { "type": "boolean", "title": title, "description": help, "default": false } });
         if !question.offers.is_empty() {
             let offers = question.offers.iter().map(|offer| (offer.remember, offer.label.as_str()));
             let (choices, labels): (Vec<_>, Vec<_>) =
@@ -109,11 +111,11 @@ impl Released {
             // `enumNames` is the one way to label choices that every revision with forms has.
             fields["remember"] = json!({
                 "type": "string", "title": "Remember", "enum": choices, "enumNames": labels, "default": Remember::Once,
-                "description": "Any choice but once lets later calls run without asking. `hostward approvals grants` lists \
-                                what is remembered.",
+                "description": "All but Once waive the guarantee: later calls run without asking. `hostward approvals grants` \
+                                lists what is remembered.",
             });
         }
-        Self::form(&hostward_present::describe(question), "approve", &fields)
+        Self::form(&hostward_present::question::describe_for_form(question), "approve", &fields)
     }
 
     /// Tells a caller at once that its call waits in the queue: as progress, or else as a log message.

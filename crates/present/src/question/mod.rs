@@ -9,9 +9,13 @@ mod tests;
 use std::fmt;
 
 use hostward_store::{Question, Target};
+use serde_json::Value;
 
 pub use self::arguments::{Argument, Line, Mark, Shown};
 use self::letters::{Strictness, look_alikes, name, quoted, spelled_out};
+
+/// Bytes of a form's preview, which is about what a wide terminal shows.
+const MAX_PREVIEW: usize = 120;
 
 /// A question in its parts. Every control and invisible character is spelled out, and nothing is cut.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -37,7 +41,38 @@ pub fn describe(question: &Question) -> String {
     Wording::of(question).to_string()
 }
 
+/// The same for a client's form. Claude Code shows only the first three lines, so the tool's line previews the rest.
+pub fn describe_for_form(question: &Question) -> String {
+    let wording = Wording::of(question);
+    Wording { tool: format!("{}{}", wording.tool, wording.preview(&question.targets)), ..wording }.to_string()
+}
+
 impl Wording {
+    /// The start of what the headline does not show, on one line. A link may be why it asks, so links come first.
+    fn preview(&self, targets: &[Target]) -> String {
+        let (links, declared): (Vec<_>, Vec<_>) = targets.iter().partition(|target| target.kind == "link");
+        let links = links.iter().map(|link| format!("links to {}", quoted(&link.value, Strictness::Address)));
+        let is_declared = |name: &str| declared.iter().any(|target| target.argument == name);
+        let arguments = self.arguments.iter().filter_map(|Argument { name, value }| match value {
+            Shown::Json(json) if is_declared(name) && self.headline.contains(json) => None,
+            Shown::Json(json) => Some(format!("{name} = {json}")),
+            Shown::Lines(lines) => {
+                let is_a_diff = lines.iter().any(|line| line.mark != Mark::Plain);
+                let telling =
+                    lines.iter().filter(|line| !is_a_diff || line.mark != Mark::Plain).take(MAX_PREVIEW);
+                // In quotes, so that a line cannot pass for another line or argument.
+                let shown =
+                    telling.map(|line| format!(" {} {}", line.mark.sign(), Value::from(line.text.trim())));
+                Some(format!("{name}:{}", shown.collect::<String>()))
+            }
+        });
+        let all = links.chain(arguments).collect::<Vec<_>>().join(", ");
+        match all.floor_char_boundary(MAX_PREVIEW) {
+            0 => String::new(),
+            end => format!(": {}{}", &all[..end], if end < all.len() { "…" } else { "" }),
+        }
+    }
+
     /// Words a question.
     pub fn of(question: &Question) -> Self {
         let mut warnings: Vec<_> = question.targets.iter().filter_map(warning).collect();

@@ -41,6 +41,9 @@ fn an_edit_is_a_diff_between_what_would_happen_and_why() {
 
 Asked because of this (rule `r`)."#;
     assert_eq!(describe(&question), expected);
+    let preview =
+        r#"t on "s": edits[0].all = true, dryRun = false, edits[0].oldText -> newText: - "b" + "c""#;
+    assert_eq!(describe_for_form(&question), expected.replace(r#"t on "s""#, preview));
 }
 
 #[test]
