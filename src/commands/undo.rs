@@ -11,8 +11,8 @@ use crate::globals::{Format, Globals};
 use crate::terminal::person::actor;
 use crate::terminal::{self, Table, Tone, ask, count, units};
 
-/// How many paths a line names.
-const MAX_PATHS: usize = 3;
+/// How many paths or edits a line names.
+const MAX_NAMED: usize = 3;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -110,7 +110,7 @@ impl Args {
         match rows.iter().filter(|row| matches!(row.undone, Some(Undone::Refused { .. }))).count() {
             0 => Ok(()),
             refused => Err(Failure::failed(format!(
-                "{} not undone. Undo later edits of the same files first, or take the old text from `hostward undo --diff ID`",
+                "{} not undone. `hostward undo --diff ID` shows the old text",
                 count(refused, "edit")
             ))),
         }
@@ -143,9 +143,12 @@ fn report(edit: &Edit, undone: &Undone) {
                 );
             }
         }
-        Undone::Refused { changed } => {
-            let paths = some_of(changed.iter().map(|path| path.display()), MAX_PATHS);
+        Undone::Refused { changed, later } => {
+            let paths = some_of(changed.iter().map(|path| path.display()), MAX_NAMED);
             say!("{} {id}: {} changed since", Tone::Bad.paint("Refused"), Tone::Plain.paint(paths));
+            if !later.is_empty() {
+                say!("  First undo {}.", some_of(later.iter(), MAX_NAMED));
+            }
         }
     }
 }

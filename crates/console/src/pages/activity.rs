@@ -76,9 +76,10 @@ async fn put_back(visit: &Visit, id: &str) -> Result<String, Error> {
         Undone::Restored { replaced: Some(id) } => Ok(format!(
             "Undid the edit. It was cut short, so what it left was kept: `hostward undo {id}` brings that back."
         )),
-        Undone::Refused { changed } => Err(Error::Request(format!(
-            "{} changed since, so nothing was put back. Undo later edits of the same files first",
-            units::some_of(changed.iter().map(|path| path.display()), 3)
+        Undone::Refused { changed, later } => Err(Error::Request(format!(
+            "{} changed since, so nothing was put back. {}",
+            units::some_of(changed.iter().map(|path| path.display()), 3),
+            if later.is_empty() { "The diff has the old text" } else { "Undo its later edits first" }
         ))),
     }
 }

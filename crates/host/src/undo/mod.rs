@@ -105,6 +105,8 @@ pub enum Undone {
     Refused {
         /// The paths within the project that are no longer as the edit left them.
         changed: Vec<PathBuf>,
+        /// The ids of later edits of those paths, newest first, which is the order to undo them in.
+        later: Vec<String>,
     },
 }
 
@@ -158,7 +160,11 @@ impl Operator {
         let (after, now) = (after.ok_or_else(is_running)?, summary.read(&self.0, None).await);
         let changed = restore::changed_since(project, &before, &after, &now);
         if !changed.is_empty() {
-            return Ok(Undone::Refused { changed });
+            let mut later = self.edits(Selection { folder: Some(project), since: None }).await?;
+            later.retain(|other| {
+                other.time > edit.time && changed.iter().any(|it| other.touches(&project.join(it)))
+            });
+            return Ok(Undone::Refused { changed, later: later.into_iter().map(|other| other.id).collect() });
         }
         let name = format!("undo of {} on {} (call {})", edit.tool, edit.server, edit.call);
         let made = self.0.audit_call(&edit.call).await?.pop().map(|entry| entry.record).unwrap_or_default();
@@ -206,6 +212,12 @@ impl Edit {
             format!("{verb} {}", change.path.display())
         };
         hostward_present::units::some_of(self.changes.iter().map(words), 3)
+    }
+
+    /// Whether it changed the absolute `path`, or something above or below it.
+    fn touches(&self, path: &Path) -> bool {
+        let mut own = self.changes.iter().map(|change| self.project.join(&change.path));
+        own.any(|own| own.starts_with(path) || path.starts_with(own))
     }
 
     fn of(stored: &StoredEdit) -> Result<Self, Error> {

@@ -84,6 +84,21 @@ fn a_file_that_was_changed_since_is_refused_and_no_link_is_followed() {
 }
 
 #[test]
+fn a_refused_undo_names_the_later_edits_that_are_in_its_way() {
+    let desk = Desk::new("", "");
+    let (mut client, before) = (desk.client(), desk.contents());
+    for call in [write("README.md", "One"), write("other", ""), write("README.md", "Two")] {
+        approved(&mut client, call);
+    }
+    let edits = desk.edits();
+    desk.run(&["undo", id(&edits[2])]).exits(1).says(&format!("First undo {}.", id(&edits[0])));
+    for edit in [0, 2, 1] {
+        desk.run(&["undo", id(&edits[edit])]).ok();
+    }
+    assert_eq!(desk.contents(), before);
+}
+
+#[test]
 fn an_edit_is_undone_after_a_kill_in_its_middle_unless_its_file_was_changed_later() {
     let desk = Desk::new("", "");
     let kill_during = |path: &str| {
