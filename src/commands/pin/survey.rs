@@ -24,7 +24,8 @@ pub(crate) async fn survey_all(
         let spinner = Spinner::start(format_args!("Starting {}", server.name));
         (place, host.survey(server, install, |line| spinner.detail(line)).await)
     };
-    let mut running = stream::iter(servers.iter().enumerate()).map(survey).buffer_unordered(AT_ONCE);
+    let at_once = AT_ONCE.min(host.snapshot().config.limits.max_running_servers);
+    let mut running = stream::iter(servers.iter().enumerate()).map(survey).buffer_unordered(at_once);
     let mut surveys = Vec::new();
     while let Some(done) = running.next().await {
         surveys.push(done);

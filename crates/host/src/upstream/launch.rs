@@ -195,8 +195,9 @@ pub(crate) fn for_operator(
     error: &hostward_client::Error,
 ) -> String {
     let mut text = error.for_operator();
-    // A program that never ran has not complained of anything.
-    let server = snapshot.config.servers.get(name).filter(|_| !matches!(error.fault(), Fault::Launch));
+    // A program that never ran has not complained of anything, and a limit is its own cause.
+    let is_explained = matches!(error.fault(), Fault::Launch | Fault::Limit { .. });
+    let server = snapshot.config.servers.get(name).filter(|_| !is_explained);
     let mut hints = server.map(|server| sandbox_hints(host, snapshot, server, &text)).unwrap_or_default();
     let is_confined = server
         .is_some_and(|server| matches!(&server.launch, Launch::Command(command) if command.sandbox.enabled));
