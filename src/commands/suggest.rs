@@ -65,10 +65,10 @@ impl Args {
         }
         let is_chosen = is_asked || !named.is_empty();
         let saves = suggestion.tokens_after < suggestion.tokens_before;
-        if writes && !is_chosen && !saves && tool.rule.boundary.projection.is_some() {
+        if writes && !is_chosen && !saves {
             return Err(Failure::failed(
-                "nothing was written, because this draft saves nothing and would replace the tool's `keep`. Try \
-                 arguments that give a typical result, or choose with --fields",
+                "nothing was written, because this draft saves nothing. Try arguments that give \
+                 a typical result, or choose with --fields",
             ));
         }
         let path = globals.files()?.config;
