@@ -88,7 +88,7 @@ pub(crate) enum Command {
     /// Show what Hostward knows of popular servers
     #[command(subcommand)]
     Profiles(profiles::Args),
-    /// Cover Claude Code's or Codex's built-in tools and shell too
+    /// Also check Claude Code's or Codex's own tools and shell
     #[command(subcommand)]
     Hooks(hooks::Args),
     /// Make your editors launch their servers directly again
@@ -98,13 +98,13 @@ pub(crate) enum Command {
     List(list::Args),
     /// Call a tool, and see what a model would get
     Call(request::Named),
-    /// Read a resource
+    /// Read a document that a server offers as a resource
     Read(request::Read),
-    /// Get a prompt
+    /// Get a prompt that a server offers
     Prompt(request::Named),
-    /// Have the configured model carry out a task
+    /// Give a task to Hostward's own agent; needs [model]
     Run(agent::run::Args),
-    /// Talk with the configured model
+    /// Talk with that agent
     Chat(agent::chat::Args),
     /// List or delete the conversations that run and chat saved
     #[command(subcommand)]
@@ -113,7 +113,7 @@ pub(crate) enum Command {
     /// Read, check and export the record of calls
     #[command(subcommand)]
     Audit(audit::Args),
-    /// Settle writes whose outcome is unknown
+    /// Say whether an interrupted write took effect
     #[command(subcommand)]
     Operations(operations::Args),
     /// Show or reset what each conversation is known to have read
@@ -124,7 +124,7 @@ pub(crate) enum Command {
     Serve(serve::Args),
     /// Handle one editor event; `hooks install` sets this up
     Hook(HookArgs),
-    /// Run a test server that shows what any MCP client leaks
+    /// Test which text an MCP client passes on to its model
     Canary(canary::Args),
     /// Make shell completions, man pages or the config's schema
     #[command(subcommand)]

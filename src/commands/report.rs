@@ -95,6 +95,7 @@ fn definitions(report: &Report) {
     if !report.servers.is_empty() {
         row(Tone::Strong.paint(hostward_content::handle::REVEAL), &[], report.reveal_tokens, Tone::Plain);
         say!("\n{table}");
+        say!("{}", Tone::Dim.paint("open: passed on whole. projected: trimmed. closed: not passed on."));
     }
     for server in &report.unavailable {
         say!("{}", Tone::Warn.paint(format!("Server \"{}\" {}", server.name, server.why)));
@@ -103,7 +104,7 @@ fn definitions(report: &Report) {
 
 /// `projected` does not mean harmless, so this names the kept fields that can still taint.
 fn tainting_fields(snapshot: &Snapshot) {
-    let mut table = Table::new(["PROJECTED TOOL", "FIELD", "TAINTS"]);
+    let mut table = Table::new(["TRIMMED TOOL", "FIELD KEPT", "MAY HOLD OTHERS' TEXT"]);
     for tool in snapshot.catalog.tools().filter(|tool| !tool.rule.is_trusted()) {
         let Some(projection) = &tool.rule.boundary.projection else { continue };
         if projection.rest() == Some(Rest::HandleOrWhole) {
@@ -136,6 +137,7 @@ fn results(Report { results, total, .. }: &Report) {
     };
     let [before, after, foreign] = sizes(total);
     say!("\n{heading} were {before} as returned and {after} as admitted, {foreign} of it third-party text.");
+    say!("{}", Tone::Dim.paint("Admitted is what the client got, with the labels that Hostward adds."));
     if total.counted_calls > 0 {
         let [counted, calls, before, after] =
             [total.counted_calls, total.calls, total.tokens.before, total.tokens.after].map(number);
@@ -169,7 +171,7 @@ fn saved(Saved { hidden_tools, definition_tokens, result_bytes }: Saved) {
 }
 
 fn to_trim(candidates: &[Candidate]) {
-    let mut table = Table::new(["", "TOKENS", "EACH", "RUN"]).numeric(&[1]);
+    let mut table = Table::new(["", "TOKENS", "EACH", "COMMAND"]).numeric(&[1]);
     for Candidate { kind, name, tokens, tokens_each, command } in candidates.iter().take(TRIM_ROWS) {
         let (what, each) = match kind {
             Kind::Definitions => (format!("unused tools of {name}"), "request"),

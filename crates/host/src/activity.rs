@@ -3,8 +3,9 @@
 
 use std::time::Duration;
 
-use hostward_present::{Asked, Questions, outcome};
+use hostward_present::{Asked, Questions, outcome, person};
 use hostward_store::{ContextKey, Entry, Page, Record, Status, Target, Time};
+use hostward_wire::method;
 use serde::Serialize;
 
 use crate::undo::Edit;
@@ -102,10 +103,12 @@ pub fn edits(projects: &mut [Project]) -> Vec<&mut ShownEdit> {
     calls.filter_map(|call| call.edit.as_mut()).collect()
 }
 
-/// An answer is shown with its question, and the host's own reads are part of the call that they served.
+/// An answer is shown with its question, and the host's own reads are part of the call that they served. An editor
+/// lists each server's resources by itself, whenever it starts.
 fn is_shown(record: &Record) -> bool {
     let verb = record.method.strip_prefix(Record::DECISION);
-    record.parent.is_none() && !matches!(verb, Some("approve" | "deny" | "grant"))
+    let is_listing = record.method == method::RESOURCES_LIST && record.status == Status::Ok;
+    record.parent.is_none() && !is_listing && !matches!(verb, Some("approve" | "deny" | "grant"))
 }
 
 /// Adds a call, and moves its conversation and its project to the end.
@@ -149,8 +152,8 @@ impl Conversation {
     pub fn title(&self) -> String {
         match self.context.as_str() {
             "" => "Decisions".to_owned(),
-            ContextKey::SHARED => format!("Calls by {} in no known conversation", self.principal),
-            id => format!("Conversation {id}, by {} through {}", self.principal, self.caller),
+            ContextKey::SHARED => format!("Calls by {} in no known conversation", person(&self.principal)),
+            id => format!("Conversation {id}, by {} through {}", person(&self.principal), self.caller),
         }
     }
 }
@@ -184,12 +187,12 @@ impl Call {
 
 fn note(record: &Record) -> Option<String> {
     Some(match (record.approval.as_deref(), record.status) {
-        _ if record.is_a_decision() => format!("By {} via {}.", record.principal, record.caller),
+        _ if record.is_a_decision() => format!("By {} via {}.", person(&record.principal), record.caller),
         (_, Status::Denied | Status::Unknown | Status::Unverified) => format!("It {}.", outcome(record)),
         _ if record.observed_only => {
             format!("Unasked in observe mode; the rule `{}` would have asked.", record.rule)
         }
-        (Some(grant), _) => format!("Unasked, by an answer that {} had remembered.", grant.by),
+        (Some(grant), _) => format!("Unasked, by an answer that {} had remembered.", person(&grant.by)),
         _ if record.rule == "access-allow" => "Unasked, by `access = \"allow\"`.".to_owned(),
         _ => return None,
     })

@@ -115,9 +115,14 @@ impl Asked {
 impl fmt::Display for Answered {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { decision, remembered, by, via } = self;
-        let decision = if *decision == "denied" { "Denied" } else { "Approved" };
+        let (decision, by) = (if *decision == "denied" { "Denied" } else { "Approved" }, person(by));
         write!(f, "{decision}{} by {by} via {via}", if *remembered { " and remembered" } else { "" })
     }
+}
+
+/// What to call a principal in a sentence. `local` is the user of this machine, and is also the name of an effect.
+pub fn person(principal: &str) -> &str {
+    if principal == "local" { "the local user" } else { principal }
 }
 
 /// How a request ended, as words that can follow its name.

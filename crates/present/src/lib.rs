@@ -11,6 +11,6 @@ pub mod trim;
 pub mod units;
 pub mod when;
 
-pub use asked::{Answered, Asked, Questions, outcome};
+pub use asked::{Answered, Asked, Questions, outcome, person};
 pub use history::{History, Step};
 pub use question::describe;

@@ -1,6 +1,8 @@
 //! What enters a model's context: the definitions on every request, the channels that are open, and what
 //! results have added. Names and patterns are not yet safe to print.
 
+use std::collections::BTreeMap;
+
 use hostward_content::{Boundary, Errors, Trust, handle, tokens};
 use hostward_rules::catalog::{Catalog, OfferedServer, OfferedTool};
 use hostward_rules::config::{Access, ChannelRule};
@@ -118,7 +120,8 @@ impl Channel {
 
 impl Report {
     /// Counts the definitions in `catalog`, and sums `results`.
-    pub fn new(catalog: &Catalog, mut results: Vec<Usage>) -> Self {
+    pub fn new(catalog: &Catalog, results: Vec<Usage>) -> Self {
+        let mut results = by_tool(catalog, results);
         let servers: Vec<_> =
             catalog.servers().values().map(|offered| Server::new(catalog, offered)).collect();
         let reveal_tokens = if servers.is_empty() { 0 } else { count(&handle::reveal_tool().to_string()) };
@@ -207,6 +210,17 @@ fn patterns<P: ToString>(rules: &[ChannelRule<P>], offered: bool) -> Vec<Pattern
         patterns.push(Pattern { pattern: "*".into(), channels: Channels::CLOSED });
     }
     patterns
+}
+
+/// The record names a tool as its caller did, with or without a prefix. This gives each one row, under its full name.
+fn by_tool(catalog: &Catalog, results: Vec<Usage>) -> Vec<Usage> {
+    let mut rows = BTreeMap::<_, Vec<_>>::new();
+    for usage in results {
+        let tool = catalog.servers().get(usage.server.as_str()).and_then(|it| it.tools.get(&usage.name));
+        let name = tool.map_or(&usage.name, |tool| &tool.name);
+        rows.entry((usage.server.clone(), name.clone())).or_default().push(usage);
+    }
+    rows.into_iter().map(|((server, name), rows)| Usage { server, name, ..total(&rows) }).collect()
 }
 
 /// The sums of `results`, without a server or a name.

@@ -62,7 +62,7 @@ impl Machine {
         line("state", terminal::path(&host.files().home));
         line(
             "store",
-            self.store.as_ref().map_or_else(|error| Tone::Bad.paint(error), |()| Tone::Good.paint("sound")),
+            self.store.as_ref().map_or_else(|error| Tone::Bad.paint(error), |()| Tone::Good.paint("intact")),
         );
         let holds = match &self.sandbox {
             Ok(holds) => holds,

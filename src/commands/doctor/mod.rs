@@ -73,7 +73,7 @@ impl Args {
             let servers = Tone::Warn.paint(count(erring, "server"));
             say!("\nEvery enabled server starts, but the latest calls to {servers} failed.");
         } else {
-            say!("\n{}", Tone::Good.paint("Every enabled server starts and is in service."));
+            say!("\n{}", Tone::Good.paint("Every enabled server starts and matches its pin."));
         }
         let mut faults = findings.iter().flat_map(|finding| &finding.faults);
         if !self.fix && faults.any(|fault| fault.fix.is_some() && !fault.declined) {

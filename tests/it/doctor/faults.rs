@@ -31,7 +31,7 @@ fn every_kind_of_failure_after_a_block_says_so_without_naming_the_host() {
 
     let output =
         home.run(&["doctor"]).exits(1).says(&format!("s__exit: the sandbox kept it from reaching {address}"));
-    output.says("hostward doctor --fix").lacks("in service");
+    output.says("hostward doctor --fix").lacks("matches its pin");
     let report = home.run(&["doctor", "--json"]).exits(1).json();
     assert_eq!(report["servers"][0]["faults"][0]["open"], true, "{report}");
 }
@@ -64,11 +64,11 @@ fn doctor_names_each_failed_call_until_it_succeeds() {
     }
     let output = home.run(&["doctor"]).exits(1).says("slow__t: the server did not answer within 1s");
     output.says("raise `timeout`").says("dies__t: the server exited").says("2 servers to look at");
-    home.run(&["doctor", "errs"]).ok().says("hostward call errs__t").lacks("in service");
+    home.run(&["doctor", "errs"]).ok().says("hostward call errs__t").lacks("matches its pin");
 
     home.write(format!("{}/servers/dies/home/mended", Home::STATE), "");
     home.run(&["call", "dies__t"]).ok();
-    home.run(&["doctor", "dies"]).ok().says("in service").lacks("exited");
+    home.run(&["doctor", "dies"]).ok().says("matches its pin").lacks("exited");
     home.run(&["doctor", "slow", "--fix", "--yes"]).ok().says("+timeout = \"2s\"");
 }
 
@@ -84,7 +84,7 @@ fn a_damaged_store_is_a_finding() {
     let mut bytes = std::fs::read(&path).unwrap();
     bytes[(page as usize - 1) * 4096..][..4096].fill(0);
     std::fs::write(&path, bytes).unwrap();
-    home.run(&["doctor"]).exits(1).says("Calls are refused").says("move").lacks("in service");
+    home.run(&["doctor"]).exits(1).says("Calls are refused").says("move").lacks("matches its pin");
 }
 
 #[test]

@@ -32,7 +32,7 @@ fn a_server_that_cannot_start_is_granted_each_need_in_turn() {
     assert_eq!(home.read(Home::CONFIG), before + &added);
     home.pin();
     home.run(&["call", "s__t"]).ok().says("works");
-    home.run(&["doctor"]).ok().says("in service");
+    home.run(&["doctor"]).ok().says("matches its pin");
 }
 
 #[test]
@@ -98,7 +98,7 @@ fn a_person_may_decline_a_remedy_or_grant_a_setting_in_their_home() {
     for keys in ["n\r", "y\r"] {
         let mut doctor = Running::on_terminal(home.command(&["doctor", "--fix"]));
         doctor.answer("Make this change?", keys);
-        doctor.wait_for("the report", |output| output.stdout.contains("in service").then_some(()));
+        doctor.wait_for("the report", |output| output.stdout.contains("matches its pin").then_some(()));
         let report = home.run(&["doctor", "--json"]).ok().json();
         assert_eq!(report["servers"][0]["faults"][0]["declined"], json!((keys == "n\r").then_some(true)));
     }
