@@ -5,11 +5,9 @@ use serde::{Deserialize, Serialize};
 use crate::ids::short_id;
 use crate::sql::{Access, Later, Lock, ToParam, Tx};
 use crate::words::words;
-use crate::{ContextKey, Digest, Error, Reader, Remember, Result, Store, Time, operations};
+use crate::{ContextKey, Digest, Error, Reader, Remember, Result, Store, Time, operations, questions};
 
 const WHAT: &str = "approval";
-/// A question of up to this many bytes is held whatever the others take.
-const SMALL: usize = 32 << 10;
 
 /// A call to put before a person.
 #[derive(Clone, Debug)]
@@ -197,8 +195,15 @@ impl Reader {
 impl Store {
     /// Holds a call. If the same binding is already pending or approved, that approval is returned instead.
     pub async fn hold(&self, hold: Hold) -> Result<Approval> {
+        let (binding, mut long) = (hold.binding, None);
+        if questions::is_long(&hold.question) {
+            if let Some(open) = self.read_at_once(move |tx| open_for(tx, binding)).await? {
+                return Ok(open);
+            }
+            long = Some(self.put_long_question(&hold).await?);
+        }
         self.write(move |tx| {
-            if let Some(open) = open_for(tx, hold.binding)?.get(tx)? {
+            if let Some(open) = open_for(tx, binding)?.get(tx)? {
                 return Ok(open);
             }
             let (now, limit, key) = (tx.now, tx.options.max_held_approvals, &hold.context);
@@ -208,15 +213,7 @@ impl Store {
                 return Err(Error::Limit { name: "max_held_approvals", limit });
             }
             let id = short_id();
-            let sealed = tx.seal(WHAT, &[id.as_bytes(), &hold.binding.0], &hold.question)?;
-            if sealed.len() > SMALL {
-                let sql = "SELECT CAST(COALESCE(SUM(LENGTH(sealed)), 0) AS BIGINT) FROM approvals
-                           WHERE principal = ?1 AND expires > ?2";
-                let limit = usize::try_from(tx.options.max_stored).unwrap_or(usize::MAX);
-                if tx.count(sql, &[&key.principal, &now])? + sealed.len() > limit {
-                    return Err(Error::Limit { name: "max_stored", limit });
-                }
-            }
+            let sealed = questions::seal(tx, &id, &hold, long.as_ref())?;
             let Question { server, tool, basis, .. } = &hold.question;
             let write = hold.write.map(|it| operations::same_write(tx.keys, &key.principal, server, tool, it));
             tx.send(
@@ -394,7 +391,7 @@ fn select(tx: &mut Tx<'_>, condition: &str, params: &[&dyn ToParam]) -> Result<L
         "SELECT id, principal, context, binding, state, created, expires, sealed, answered, answered_by, answered_via
          FROM approvals WHERE {condition} ORDER BY created, id"
     );
-    tx.ask(&sql, params, |tx, row| {
+    let rows = tx.ask(&sql, params, |tx, row| {
         let id: String = row.take()?;
         let context = ContextKey { principal: row.take()?, id: row.take()? };
         let binding: Digest = row.take()?;
@@ -402,11 +399,20 @@ fn select(tx: &mut Tx<'_>, condition: &str, params: &[&dyn ToParam]) -> Result<L
         if matches!(state, ApprovalState::Pending | ApprovalState::Approved) && expires <= tx.now {
             state = ApprovalState::Expired;
         }
-        let question = tx.unseal(WHAT, &[id.as_bytes(), &binding.0], &row.take::<Vec<u8>>()?)?;
+        let (sealed, question): (Vec<u8>, _) = (row.take()?, Question::default());
         let answer = match row.take()? {
             Some(at) => Some(Answer { at, by: row.take()?, via: row.take()? }),
             None => None,
         };
-        Ok(Approval { id, context, binding, state, created, expires, answer, question })
-    })
+        Ok((Approval { id, context, binding, state, created, expires, answer, question }, sealed))
+    })?;
+    Ok(Later::new(|tx| {
+        let rows = rows.get(tx)?;
+        let complete = |(it, sealed): (Approval, Vec<u8>)| {
+            let question =
+                questions::open(tx, &it.context.principal, [it.id.as_bytes(), &it.binding.0], &sealed)?;
+            Ok(Approval { question, ..it })
+        };
+        rows.into_iter().map(complete).collect()
+    }))
 }

@@ -5,12 +5,13 @@ use std::thread::JoinHandle;
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use tokio::sync::Semaphore;
 
 use crate::job::{self, Answer, Needs};
 use crate::presence::Seen;
 use crate::queue::Queue;
 use crate::sql::{Access, Later, Lock, Tx};
-use crate::{Error, Keys, Options, Record, Result, Time, audit, worker};
+use crate::{Error, Keys, Options, Record, Result, Time, audit, parts, worker};
 
 /// How often a caller looks again at what another process may be holding.
 pub(crate) const POLL: Duration = Duration::from_millis(25);
@@ -38,6 +39,8 @@ pub(crate) struct Shared {
     pub(crate) options: Options,
     pub(crate) keys: Keys,
     pub(crate) queue: Queue,
+    /// A permit for each byte of text that may wait in `queue`.
+    pub(crate) queued: Semaphore,
     pub(crate) seen: Mutex<Seen>,
 }
 
@@ -47,7 +50,8 @@ impl Store {
     pub fn open(options: Options) -> Result<Self> {
         let keys = Keys::load(&options.folder)?;
         let threads = worker::threads(&options);
-        let shared = Arc::new(Shared { options, keys, queue: Queue::new(threads), seen: Mutex::default() });
+        let (queue, queued) = (Queue::new(threads), Semaphore::new(parts::MAX_QUEUED));
+        let shared = Arc::new(Shared { options, keys, queue, queued, seen: Mutex::default() });
         let mut running = Running { shared, threads: Vec::new() };
         for thread in 0..threads.len() {
             let served = Arc::clone(&running.shared);

@@ -2,8 +2,8 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use crate::sql::Tx;
-use crate::{Result, Store, audit, contexts, operations};
+use crate::sql::{Access, Tx};
+use crate::{Result, Store, audit, contexts, operations, parts};
 
 /// What a sweep removed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -33,16 +33,24 @@ impl Store {
             Ok(removed + tx.execute("DELETE FROM notices WHERE last_seen < ?1", &[&cutoff])?)
         });
         let mut swept = Swept { records: 0, others: others.await? };
-        while let cleared @ 1.. = self.write(audit::sweep_details).await? {
-            swept.others += cleared;
+        for step in [audit::sweep_details, parts::sweep] {
+            while let cleared @ 1.. = self.write(step).await? {
+                swept.others += cleared;
+            }
         }
         while retention.is_some()
             && let removed @ 1.. = self.write(move |tx| audit::prune(tx, cutoff)).await?
         {
             swept.records += removed;
         }
-        self.write(|tx| tx.driver.shrink()).await?;
+        self.shrink().await?;
         Ok(swept)
+    }
+
+    /// In steps, so that calls are served in between.
+    pub(crate) async fn shrink(&self) -> Result<()> {
+        while self.write_under(Access::Write, Vec::new(), |tx| tx.driver.shrink()).await? {}
+        Ok(())
     }
 }
 
@@ -71,7 +79,8 @@ fn remove_oldest_payloads(tx: &mut Tx<'_>) -> Result<u64> {
          WHERE undelivered = 0 AND NOT {} AND {writes}",
         operations::UNSETTLED
     );
-    tx.send(&sql, &[&max])?;
+    let left = max.saturating_sub(operations::bytes_in_parts(tx)?);
+    tx.send(&sql, &[&left])?;
     let records = excess("seq", "seq", "LENGTH(sealed)", "audit_payloads");
     tx.execute(&format!("DELETE FROM audit_payloads WHERE {records}"), &[&max])
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{ContextKey, Handle};
+use super::ContextKey;
 use crate::sql::{Later, ToParam, Tx};
 use crate::{Digest, Result, Time};
 
@@ -14,11 +14,6 @@ pub(super) const HANDLES: Items = Items { table: "handles" };
 pub(super) const OBSERVATIONS: Items = Items { table: "observations" };
 /// The handles of trimmed results. Every such call makes one and few are opened.
 pub(super) const RESTS: Items = Items { table: "rests" };
-
-/// What the smallest of [`RESTS`] counts as, which bounds their number.
-const MIN_REST_BYTES: usize = 4096;
-/// What a handle takes besides its text.
-const OVERHEAD: usize = 256;
 
 const WHAT: &str = "context";
 pub(super) const LIVE: &str = "principal = ?1 AND context = ?2 AND expires > ?3";
@@ -130,15 +125,9 @@ impl Items {
         })
     }
 
-    /// The principal's running total of bytes, for [`HANDLES`] and [`RESTS`].
-    pub(super) fn filled(&self, tx: &mut Tx<'_>, key: &ContextKey) -> Result<Later<u64>> {
-        let sql =
-            format!("SELECT filled FROM {} WHERE principal = ?1 ORDER BY filled DESC LIMIT 1", self.table);
-        Ok(tx.ask_value(&sql, &[&key.principal])?.map(Option::unwrap_or_default))
-    }
-
+    /// It leaves out the parts of long texts, whose digests are shorter.
     pub(super) fn count(&self, tx: &mut Tx<'_>, key: &ContextKey) -> Result<Later<usize>> {
-        let sql = format!("SELECT COUNT(*) FROM {} WHERE {LIVE}", self.table);
+        let sql = format!("SELECT COUNT(*) FROM {} WHERE {LIVE} AND LENGTH(digest) = 32", self.table);
         Ok(tx.ask_value(&sql, &[&key.principal, &key.id, &{ tx.now }])?.map(Option::unwrap_or_default))
     }
 
@@ -149,27 +138,4 @@ impl Items {
 
 fn place<'a>(key: &'a ContextKey, digest: &'a Digest) -> [&'a [u8]; 3] {
     [key.principal.as_bytes(), key.id.as_bytes(), &digest.0]
-}
-
-/// Adds handles to [`HANDLES`] or [`RESTS`], whose running total is `filled`. The principal's oldest make room, so that
-/// no read fails for want of it.
-pub(super) fn add_handles(
-    tx: &mut Tx<'_>,
-    (items, max_bytes): (&Items, u64),
-    key: &ContextKey,
-    handles: &[Handle],
-    filled: u64,
-    expires: Time,
-) -> Result<()> {
-    if handles.is_empty() {
-        return Ok(());
-    }
-    let bytes = |it: &Handle| (it.text.len() + OVERHEAD).max(if it.reveal_only { MIN_REST_BYTES } else { 0 });
-    let filled = filled + handles.iter().map(bytes).sum::<usize>() as u64;
-    if let Some(stale) = filled.checked_sub(max_bytes) {
-        let sql = format!("DELETE FROM {} WHERE principal = ?1 AND filled <= ?2", items.table);
-        tx.send(&sql, &[&key.principal, &stale])?;
-    }
-    let column = Column { name: "filled", sql: "?4", param: &filled };
-    items.put_with(tx, key, handles.iter().map(|handle| (&handle.id, handle)), expires, Some(column))
 }

@@ -2,6 +2,7 @@
 
 mod editors;
 mod facts;
+mod handles;
 mod items;
 mod types;
 
@@ -12,6 +13,7 @@ pub use facts::Bookmark;
 pub use types::{Context, ContextKey, ContextSummary, Handle, Learned, Observation};
 
 use self::facts::{BATCHES, Held, Mark, Room};
+use self::handles::Batch;
 use self::items::{FACTS, HANDLES, OBSERVATIONS, RESTS};
 use crate::sql::{Access, Later, Lock, Tx};
 use crate::{Digest, Error, Grant, Reader, Result, Store, Time, grants};
@@ -88,8 +90,9 @@ impl Store {
         reopened.await?.ok_or(Error::Damaged("context"))
     }
 
-    /// Stores what a call taught a context: all of it, durably, or none. Await this before releasing the text.
-    pub async fn learn(&self, key: &ContextKey, learned: Learned) -> Result<()> {
+    /// Stores what a call taught a context, durably. Await this before releasing the text. After a failure nothing is
+    /// stored, except perhaps handles whose ids nobody was given.
+    pub async fn learn(&self, key: &ContextKey, mut learned: Learned) -> Result<()> {
         // Most results only taint what is tainted already, which needs no sync.
         if !learned.has_items() {
             let key = key.clone();
@@ -102,22 +105,29 @@ impl Store {
                 return Ok(());
             }
         }
+        let mut batches = self.batch_handles(key, std::mem::take(&mut learned.handles), learned.ttl).await?;
+        let last = batches.pop().unwrap_or_default();
+        for batch in batches {
+            self.learn_with(Access::Write, key, Learned { ttl: learned.ttl, ..Learned::default() }, batch)
+                .await?;
+        }
+        self.learn_with(Access::Durable, key, learned, last).await
+    }
+
+    async fn learn_with(
+        &self,
+        access: Access,
+        key: &ContextKey,
+        learned: Learned,
+        handles: Batch,
+    ) -> Result<()> {
         let (key, mut locks) = (key.clone(), locks(key));
-        if !learned.handles.is_empty() {
+        if handles.bytes > 0 {
             locks.push(Lock::principal(&key.principal));
             locks.dedup();
         }
-        self.write_under(Access::Durable, locks, move |tx| learn(tx, &key, learned)).await
-    }
-
-    /// A handle, if this principal's context made it and it has not expired.
-    pub async fn handle(&self, key: &ContextKey, id: &str) -> Result<Option<Handle>> {
-        let (key, id) = (key.clone(), id.to_owned());
-        self.read_at_once(move |tx| {
-            let (handle, rest) = (HANDLES.ask(tx, &key, id.as_bytes())?, RESTS.ask(tx, &key, id.as_bytes())?);
-            Ok(Later::new(|tx| Ok(handle.get(tx)?.or(rest.get(tx)?))))
-        })
-        .await
+        let _turn = self.turn(handles.bytes).await;
+        self.write_under(access, locks, move |tx| learn(tx, &key, learned, &handles)).await
     }
 
     /// The value of the latest [`Observation`] under `name` in this context.
@@ -136,10 +146,10 @@ impl Store {
                 return Err(Error::NotFound { what: "context", id: key.id });
             }
             forget(tx, &key)?;
-            upsert(tx, &key, true, false)?;
-            tx.driver.shrink()
+            upsert(tx, &key, true, false)
         })
-        .await
+        .await?;
+        self.shrink().await
     }
 }
 
@@ -150,44 +160,20 @@ pub(crate) fn locks(key: &ContextKey) -> Vec<Lock> {
     vec![if lends { Lock::principal(&key.principal) } else { Lock::context(key) }]
 }
 
-/// How much of what is limited a context holds. Only what is about to grow is counted.
-struct Stock {
-    facts: Held,
-    handles: usize,
-    handles_filled: u64,
-    rests_filled: u64,
-}
-
-fn take_stock(tx: &mut Tx<'_>, key: &ContextKey, learned: &Learned) -> Result<Later<Stock>> {
-    let adds = |rests: bool| learned.handles.iter().any(|handle| handle.reveal_only == rests);
-    let facts = if learned.facts.is_empty() { Later::ready(Held::default()) } else { facts::held(tx, key)? };
-    let handles = if adds(false) { HANDLES.count(tx, key)? } else { Later::ready(0) };
-    let handles_filled = if adds(false) { HANDLES.filled(tx, key)? } else { Later::ready(0) };
-    let rests_filled = if adds(true) { RESTS.filled(tx, key)? } else { Later::ready(0) };
-    Ok(Later::new(|tx| {
-        Ok(Stock {
-            facts: facts.get(tx)?,
-            handles: handles.get(tx)?,
-            handles_filled: handles_filled.get(tx)?,
-            rests_filled: rests_filled.get(tx)?,
-        })
-    }))
-}
-
 /// Two round trips: one for all that it must know, and one for all that it stores.
-fn learn(tx: &mut Tx<'_>, key: &ContextKey, learned: Learned) -> Result<()> {
-    let mut stock = take_stock(tx, key, &learned)?;
+fn learn(tx: &mut Tx<'_>, key: &ContextKey, learned: Learned, handles: &Batch) -> Result<()> {
+    let take_stock = |tx: &mut Tx<'_>| -> Result<_> {
+        let held =
+            if learned.facts.is_empty() { Later::ready(Held::default()) } else { facts::held(tx, key)? };
+        Ok((held, handles.take_stock(tx, key)?))
+    };
+    let (mut held, mut stock) = take_stock(tx)?;
     if forget_if_expired(tx, key)? {
-        stock = take_stock(tx, key, &learned)?;
+        (held, stock) = take_stock(tx)?;
     }
-    let (stock, expires) = (stock.get(tx)?, learned.ttl.map_or(Time::NEVER, |ttl| tx.now + ttl));
-    let (rests, handles): (Vec<_>, Vec<_>) = learned.handles.into_iter().partition(|it| it.reveal_only);
-    let limit = tx.options.max_handles;
-    if stock.handles + handles.len() > limit {
-        return Err(Error::Limit { name: "max_handles", limit });
-    }
+    let (mut held, stock) = (held.get(tx)?, stock.get(tx)?);
+    let expires = learned.ttl.map_or(Time::NEVER, |ttl| tx.now + ttl);
     upsert(tx, key, false, learned.taint)?;
-    let mut held = stock.facts;
     held.count += usize::from(learned.secret.is_some());
     if let Some(server) = learned.secret {
         editors::index_secret(tx, key, &server)?;
@@ -197,8 +183,7 @@ fn learn(tx: &mut Tx<'_>, key: &ContextKey, learned: Learned) -> Result<()> {
         upsert(tx, key, false, true)?;
     }
     OBSERVATIONS.put_all(tx, key, learned.observations.iter().map(|it| (it.key.0, &it.value)), expires)?;
-    items::add_handles(tx, (&HANDLES, tx.options.max_stored), key, &handles, stock.handles_filled, expires)?;
-    items::add_handles(tx, (&RESTS, tx.options.max_rest_bytes), key, &rests, stock.rests_filled, expires)
+    handles.add(tx, key, &stock, expires)
 }
 
 /// Whether a live context is tainted, and when it was last used.

@@ -72,11 +72,11 @@ impl Learned {
 
 /// Text that was kept out of a context, behind a reference.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Handle {
+pub struct Handle<T = String> {
     /// The reference that the model was given.
     pub id: String,
     /// The text. It is stored encrypted.
-    pub text: String,
+    pub text: T,
     /// The server that it came from.
     pub server: String,
     /// Whether it is confidential.
@@ -88,6 +88,14 @@ pub struct Handle {
     pub reveal_only: bool,
     /// How much of it one reveal gives.
     pub page_bytes: usize,
+}
+
+impl<T> Handle<T> {
+    /// The text that it had, and the handle with `text` in its place.
+    pub(super) fn replace_text<U>(self, text: U) -> (T, Handle<U>) {
+        let Self { id, text: old, server, secret, tainted, reveal_only, page_bytes } = self;
+        (old, Handle { id, text, server, secret, tainted, reveal_only, page_bytes })
+    }
 }
 
 /// A value that a result showed, for a later call to be bound to.

@@ -1,18 +1,22 @@
 //! The write journal: a write is on disk before it is sent, and is never repeated by accident.
 
+mod payloads;
 mod rows;
 mod started;
 mod types;
 
+pub(crate) use payloads::bytes_in_parts;
 pub(crate) use rows::{UNSETTLED, extend, get, same_write, sweep};
 pub use started::Started;
 pub use types::{Begin, Operation, OperationState, Outcome, Prior, Reply, Write};
 
 use std::sync::Arc;
 
+use self::payloads::Stored;
 use self::rows::{Claim, WHAT, When};
 use self::started::Lease;
 use crate::ids::{short_id, uuid};
+use crate::parts::Text;
 use crate::presence::Seen;
 use crate::sql::{Access, Later, Lock, Tx};
 use crate::store::POLL;
@@ -22,19 +26,20 @@ impl Reader {
     /// Every operation that is running, suspended or in doubt, newest first.
     pub async fn unsettled_operations(&self) -> Result<Vec<Operation>> {
         let mut all = self.read_at_once(|tx| rows::select(tx, &format!("WHERE {UNSETTLED}"), &[])).await?;
-        all.sort_by_key(|operation| std::cmp::Reverse(operation.created));
-        Ok(all)
+        all.sort_by_key(|stored| std::cmp::Reverse(stored.operation.created));
+        self.all_with_arguments(all).await
     }
 
     /// Up to `limit` operations in any state, newest first.
     pub async fn operations(&self, limit: usize) -> Result<Vec<Operation>> {
-        self.read_at_once(move |tx| rows::select(tx, "ORDER BY created DESC LIMIT ?1", &[&limit])).await
+        let all = self.read_at_once(move |tx| rows::select(tx, "ORDER BY created DESC LIMIT ?1", &[&limit]));
+        self.all_with_arguments(all.await?).await
     }
 
     /// The operation whose id starts with `id`.
     pub async fn operation(&self, id: &str) -> Result<Operation> {
         let id = id.to_owned();
-        self.read(move |tx| find(tx, &id)).await
+        self.with_arguments(self.read(move |tx| find(tx, &id)).await?).await
     }
 }
 
@@ -62,35 +67,37 @@ impl Store {
     }
 
     /// Journals a write and spends its approval, in one durable transaction.
-    pub async fn begin(&self, write: Write) -> Result<Begin> {
+    pub async fn begin(&self, mut write: Write) -> Result<Begin> {
         let same = rows::key_of(self.keys(), &write);
+        let arguments = self.put_payload(write.arguments.take(), self.shared().options.payload_ttl).await?;
+        let turn = self.turn(arguments.as_ref().map_or(0, Text::row_bytes)).await;
         let mut lease = Lease::new(self, short_id(), same, OperationState::NotSent);
-        let (write, locks) = (Arc::new(write), vec![Lock::write(same)]);
+        let (entry, locks) = (Arc::new((write, arguments)), vec![Lock::write(same)]);
+        let (write, _) = &*entry;
         let seen = self.shared().seen.lock().clone();
         // Nearly every write has no approval and no earlier attempt, and the database can tell that by itself.
         if write.consent.is_none() {
             let (key, asked) = (write.idempotent.then(uuid), self.now());
-            let (write, claim, new_key) = (Arc::clone(&write), lease.claim.clone(), key.clone());
+            let (entry, claim, new_key) = (Arc::clone(&entry), lease.claim.clone(), key.clone());
             let when = When::Clear { after: seen.write_id() };
-            let insert = move |tx: &mut Tx<'_>| rows::insert(tx, &write, &claim, new_key.as_deref(), &when);
+            let insert = move |tx: &mut Tx<'_>| rows::insert(tx, &entry, &claim, new_key.as_deref(), &when);
             if self.write_at_once(Access::Durable, locks.clone(), insert).await? {
                 lease.make_up_for_wait(asked).await?;
                 return Ok(Begin::Started(Started::new(lease, key, 0)));
             }
         }
         let claim = lease.claim.clone();
-        Ok(
-            match self.write_under(Access::Durable, locks, move |tx| begin(tx, &write, &claim, &seen)).await?
-            {
-                Journalled::Yes { idempotency_key } => {
-                    Begin::Started(Started::new(lease, idempotency_key, 0))
-                }
-                Journalled::No(answer) => {
-                    lease.if_dropped = None;
-                    *answer
-                }
-            },
-        )
+        let journalled =
+            self.write_under(Access::Durable, locks, move |tx| begin(tx, &entry, &claim, &seen)).await?;
+        drop(turn);
+        if !matches!(journalled, Journalled::Yes { .. }) {
+            lease.if_dropped = None;
+        }
+        Ok(match journalled {
+            Journalled::Yes { idempotency_key } => Begin::Started(Started::new(lease, idempotency_key, 0)),
+            Journalled::Undelivered(stored) => Begin::Undelivered(self.with_result(*stored).await?),
+            Journalled::No(answer) => *answer,
+        })
     }
 
     /// Takes up a principal's suspended operation at the round that [`Started::suspend`] returned. `None` if
@@ -137,7 +144,7 @@ impl Store {
             let id = id.to_owned();
             let reply = self.read_at_once(move |tx| rows::reply(tx, &id)).await?;
             if reply.operation.state != OperationState::Running {
-                return Ok(reply);
+                return self.with_result(reply).await;
             }
             while self.is_running(reply.operation.id.clone()).await? {
                 tokio::time::sleep(POLL).await;
@@ -164,7 +171,7 @@ impl Store {
     /// Settles an operation in doubt on the word of `by`: a person, or a read-back.
     pub async fn resolve(&self, id: &str, happened: bool, by: &str) -> Result<Operation> {
         let (id, by) = (id.to_owned(), by.to_owned());
-        self.write(move |tx| {
+        let resolved = self.write(move |tx| {
             let id = tx.complete_id("operations", WHAT, &id)?;
             let same = rows::stored_key(tx, &id)?.get(tx)?.ok_or(Error::Damaged(WHAT))?;
             tx.lock(&[Lock::write(same)])?;
@@ -176,19 +183,21 @@ impl Store {
             rows::resolve(tx, &id, same, happened, &by)?;
             approvals::withdraw_settled(tx, None)?;
             // A heartbeat takes no lock, so a late one may have come between.
-            let after = rows::get(tx, &id)?;
-            if after.resolved_by.is_some() { Ok(after) } else { Err(settled(after)) }
-        })
-        .await
+            let after = rows::ask(tx, &id)?.get(tx)?;
+            if after.operation.resolved_by.is_some() { Ok(after) } else { Err(settled(after.operation)) }
+        });
+        self.with_arguments(resolved.await?).await
     }
 }
 
 enum Journalled {
     Yes { idempotency_key: Option<String> },
+    Undelivered(Box<Stored>),
     No(Box<Begin>),
 }
 
-fn begin(tx: &mut Tx<'_>, write: &Write, claim: &Claim, seen: &Seen) -> Result<Journalled> {
+fn begin(tx: &mut Tx<'_>, entry: &(Write, Option<Text>), claim: &Claim, seen: &Seen) -> Result<Journalled> {
+    let (write, _) = entry;
     let no = |answer| Ok(Journalled::No(Box::new(answer)));
     let prior = rows::prior(tx, claim.same_write, write.idempotent)?;
     let given = write.consent.as_ref().map(|consent| approvals::reserve(tx, consent)).transpose()?;
@@ -198,7 +207,7 @@ fn begin(tx: &mut Tx<'_>, write: &Write, claim: &Claim, seen: &Seen) -> Result<J
     let (doubt, key) = match prior.get(tx)? {
         Prior::Running(operation) => return no(Begin::Running(operation)),
         Prior::Undelivered(operation) => {
-            return no(Begin::Undelivered(rows::reply(tx, &operation.id)?.get(tx)?));
+            return Ok(Journalled::Undelivered(Box::new(rows::reply(tx, &operation.id)?.get(tx)?)));
         }
         Prior::Clear => (None, None),
         Prior::Retry(operation) => (None, operation.idempotency_key),
@@ -220,11 +229,11 @@ fn begin(tx: &mut Tx<'_>, write: &Write, claim: &Claim, seen: &Seen) -> Result<J
         }
     }
     let idempotency_key = key.or_else(|| write.idempotent.then(uuid));
-    drop(rows::insert(tx, write, claim, idempotency_key.as_deref(), &When::Always)?);
+    drop(rows::insert(tx, entry, claim, idempotency_key.as_deref(), &When::Always)?);
     Ok(Journalled::Yes { idempotency_key })
 }
 
-fn find(tx: &mut Tx<'_>, prefix: &str) -> Result<Operation> {
+fn find(tx: &mut Tx<'_>, prefix: &str) -> Result<Stored> {
     let id = tx.complete_id("operations", WHAT, prefix)?;
-    rows::get(tx, &id)
+    rows::ask(tx, &id)?.get(tx)
 }

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use super::{Operation, OperationState, Prior, Reply, Write};
+use super::payloads::Stored;
+use super::{Operation, OperationState, Prior, Write};
+use crate::parts::Text;
 use crate::sql::{Later, Param, ToParam, Tx};
 use crate::{ContextKey, Digest, Error, Keys, Result, Time, approvals, audit};
 
@@ -14,7 +16,8 @@ pub(crate) const UNSETTLED: &str = "state IN ('running', 'suspended', 'unknown',
 /// Attempts with the idempotency key of the operation `?1` are one write.
 const SHARES_KEY: &str = "idempotency_key = (SELECT idempotency_key FROM operations WHERE id = ?1)";
 
-pub(super) fn select(tx: &mut Tx<'_>, rest: &str, params: &[&dyn ToParam]) -> Result<Later<Vec<Operation>>> {
+/// Operations, each with its arguments beside it.
+pub(super) fn select(tx: &mut Tx<'_>, rest: &str, params: &[&dyn ToParam]) -> Result<Later<Vec<Stored>>> {
     let sql = format!(
         "SELECT id, principal, context, call_id, server, tool, approval, idempotency_key, state, round, created,
                 updated, resolved_by, expires, sealed_arguments FROM operations {rest}"
@@ -41,31 +44,31 @@ pub(super) fn select(tx: &mut Tx<'_>, rest: &str, params: &[&dyn ToParam]) -> Re
         {
             (operation.state, operation.updated) = (OperationState::Unknown, expires);
         }
-        if let Some(sealed) = row.take::<Option<Vec<u8>>>()?
-            && tx.now < operation.created + tx.options.payload_ttl
-        {
-            operation.arguments = Some(tx.unseal(ARGUMENTS, &[operation.id.as_bytes()], &sealed)?);
-        }
-        Ok(operation)
+        let sealed =
+            row.take::<Option<Vec<u8>>>()?.filter(|_| tx.now < operation.created + tx.options.payload_ttl);
+        let payload = sealed.map(|sealed| tx.unseal(ARGUMENTS, &[operation.id.as_bytes()], &sealed));
+        Ok(Stored { payload: payload.transpose()?, operation })
     })
 }
 
+/// An operation, without its arguments.
 pub(crate) fn get(tx: &mut Tx<'_>, id: &str) -> Result<Operation> {
-    ask(tx, id)?.get(tx)
+    Ok(ask(tx, id)?.get(tx)?.operation)
 }
 
-fn ask(tx: &mut Tx<'_>, id: &str) -> Result<Later<Operation>> {
+pub(super) fn ask(tx: &mut Tx<'_>, id: &str) -> Result<Later<Stored>> {
     let (found, id) = (select(tx, "WHERE id = ?1", &[&id])?.last(), id.to_owned());
     Ok(Later::new(|tx| found.get(tx)?.ok_or(Error::NotFound { what: WHAT, id })))
 }
 
-pub(super) fn reply(tx: &mut Tx<'_>, id: &str) -> Result<Later<Reply>> {
+/// An operation, with its result beside it.
+pub(super) fn reply(tx: &mut Tx<'_>, id: &str) -> Result<Later<Stored>> {
     let sql = "SELECT sealed_result FROM operations WHERE id = ?1 AND result_expires > ?2";
-    let (operation, sealed) = (ask(tx, id)?, tx.ask_value::<Option<Vec<u8>>>(sql, &[&id, &{ tx.now }])?);
+    let (stored, sealed) = (ask(tx, id)?, tx.ask_value::<Option<Vec<u8>>>(sql, &[&id, &{ tx.now }])?);
     Ok(Later::new(|tx| {
-        let (operation, sealed) = (operation.get(tx)?, sealed.get(tx)?.flatten());
-        let result = sealed.map(|sealed| tx.unseal(RESULT, &[operation.id.as_bytes()], &sealed));
-        Ok(Reply { result: result.transpose()?, operation })
+        let (operation, sealed) = (stored.get(tx)?.operation, sealed.get(tx)?.flatten());
+        let payload = sealed.map(|sealed| tx.unseal(RESULT, &[operation.id.as_bytes()], &sealed));
+        Ok(Stored { payload: payload.transpose()?, operation })
     }))
 }
 
@@ -87,7 +90,10 @@ pub(super) fn prior(tx: &mut Tx<'_>, same: Digest, idempotent: bool) -> Result<L
     let unsettled = select(tx, &format!("WHERE same_write = ?1 AND {UNSETTLED}"), &[&same])?;
     let undelivered = "WHERE same_write = ?1 AND undelivered = 1 AND result_expires > ?2";
     let undelivered = select(tx, undelivered, &[&same, &{ tx.now }])?.last();
-    Ok(Later::new(move |tx| Ok(weigh(&unsettled.get(tx)?, undelivered.get(tx)?, idempotent))))
+    Ok(Later::new(move |tx| {
+        let unsettled: Vec<_> = unsettled.get(tx)?.into_iter().map(|it| it.operation).collect();
+        Ok(weigh(&unsettled, undelivered.get(tx)?.map(|it| it.operation), idempotent))
+    }))
 }
 
 fn weigh(unsettled: &[Operation], undelivered: Option<Operation>, idempotent: bool) -> Prior {
@@ -125,14 +131,13 @@ pub(super) enum When {
 /// Journals a write with its draft record, withdraws the questions about it, and says whether it did.
 pub(super) fn insert(
     tx: &mut Tx<'_>,
-    write: &Write,
+    (write, arguments): &(Write, Option<Text>),
     claim: &Claim,
     key: Option<&str>,
     when: &When,
 ) -> Result<Later<bool>> {
     let Claim { id, holder, same_write: same } = claim;
-    let arguments =
-        write.arguments.as_ref().map(|text| tx.seal(ARGUMENTS, &[id.as_bytes()], text)).transpose()?;
+    let arguments = arguments.as_ref().map(|text| tx.seal(ARGUMENTS, &[id.as_bytes()], text)).transpose()?;
     let approval = write.consent.as_ref().map(|consent| consent.id.as_str());
     let (now, expires) = (tx.now, tx.now + tx.options.lease);
     let (always, after) = match when {
@@ -166,7 +171,7 @@ pub(super) fn leave(
     tx: &mut Tx<'_>,
     claim: &Claim,
     state: OperationState,
-    result: Option<&str>,
+    result: Option<&Text>,
     ttl: Duration,
 ) -> Result<Later<bool>> {
     use OperationState::{Done, Failed, Suspended, Unverified};

@@ -4,6 +4,7 @@ use super::rows::{self, Claim};
 use super::{OperationState, Outcome};
 use crate::ids::short_id;
 use crate::job::Answer;
+use crate::parts::Text;
 use crate::queue::Held;
 use crate::sql::{Access, Later, Lock, Tx};
 use crate::{Digest, Error, Result, Store, Time};
@@ -62,6 +63,9 @@ impl Started {
     }
 
     async fn leave(mut self, state: OperationState, result: Option<String>, ttl: Duration) -> Result<bool> {
+        let store = self.lease.store.clone();
+        let result = store.put_payload(result, ttl).await?;
+        let _turn = store.turn(result.as_ref().map_or(0, Text::row_bytes)).await;
         let left = self.lease.leave(Access::Durable, state, result, ttl).await?;
         self.lease.if_dropped = None;
         Ok(left)
@@ -101,12 +105,12 @@ impl Lease {
         &self,
         access: Access,
         state: OperationState,
-        result: Option<String>,
+        result: Option<Text>,
         ttl: Duration,
     ) -> Answer<bool> {
         let (claim, locks) = (self.claim.clone(), vec![Lock::write(self.claim.same_write)]);
         self.store
-            .write_at_once(access, locks, move |tx| rows::leave(tx, &claim, state, result.as_deref(), ttl))
+            .write_at_once(access, locks, move |tx| rows::leave(tx, &claim, state, result.as_ref(), ttl))
     }
 }
 

@@ -128,7 +128,7 @@ pub struct Operation {
     pub server: String,
     /// The tool.
     pub tool: String,
-    /// The arguments as JSON text, until they expire.
+    /// The arguments as JSON text, until they expire. A [`Prior`], a [`Begin`] and a [`Reply`] leave them out.
     pub arguments: Option<String>,
     /// The approval that it spent.
     pub approval: Option<String>,

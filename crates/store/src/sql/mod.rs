@@ -82,9 +82,10 @@ pub(crate) trait Driver {
     fn skip_locked(&self) -> &'static str {
         ""
     }
-    /// Gives the space of deleted rows back to the file system, where the database does not see to that.
-    fn shrink(&mut self) -> Result<()> {
-        Ok(())
+    /// Gives some space of deleted rows back to the file system, where the database does not see to that, and says whether
+    /// there may be more.
+    fn shrink(&mut self) -> Result<bool> {
+        Ok(false)
     }
     fn has_table(&mut self, name: &str) -> Result<bool>;
     /// Runs the migration to `version`, adapting its column types.

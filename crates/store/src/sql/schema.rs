@@ -3,7 +3,8 @@ use crate::store::Shared;
 use crate::{Error, Result, audit};
 
 /// A database at version N has had the first N of these applied. A released one is never edited.
-const MIGRATIONS: &[&str] = &[include_str!("1.sql"), include_str!("2.sql"), include_str!("3.sql")];
+const MIGRATIONS: &[&str] =
+    &[include_str!("1.sql"), include_str!("2.sql"), include_str!("3.sql"), include_str!("4.sql")];
 const CURRENT: usize = MIGRATIONS.len();
 
 /// Takes the write lock only if there is something to migrate, so that a busy database can still be read.

@@ -96,12 +96,16 @@ impl Driver for Sqlite {
         self.connection.is_autocommit() || self.send("ROLLBACK", &[]).is_ok()
     }
 
-    fn shrink(&mut self) -> Result<()> {
-        let mut statement = self.connection.prepare("PRAGMA incremental_vacuum")?;
-        // Each step frees one page.
-        let mut steps = statement.raw_query();
-        while steps.next()?.is_some() {}
-        Ok(())
+    fn shrink(&mut self) -> Result<bool> {
+        /// 1 MiB.
+        const PAGES: usize = 256;
+        // It gives a row for each page that it frees.
+        let mut statement = self.connection.prepare(&format!("PRAGMA incremental_vacuum({PAGES})"))?;
+        let (mut rows, mut freed) = (statement.raw_query(), 0);
+        while rows.next()?.is_some() {
+            freed += 1;
+        }
+        Ok(freed == PAGES)
     }
 
     fn has_table(&mut self, name: &str) -> Result<bool> {

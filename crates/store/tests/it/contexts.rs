@@ -16,10 +16,6 @@ on_both!(
     notices_are_counted_and_bounded,
 );
 
-fn handle(id: &str) -> Handle {
-    Handle { id: id.into(), text: "text".into(), tainted: true, page_bytes: 9, ..Handle::default() }
-}
-
 fn exposure() -> Learned {
     Learned { taint: true, secret: Some("vault".into()), facts: vec!["fact".into()], ..Learned::default() }
 }

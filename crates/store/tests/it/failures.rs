@@ -109,8 +109,8 @@ async fn a_newer_format_or_another_key_is_refused(db: Db) {
     let key = db.folder.path().join("master.key");
     fs::write(&key, format!("hostward-key 1 {}", "0".repeat(64))).unwrap();
     assert_eq!(db.open().check().await, Err(Error::KeyMismatch { what: "database", key }));
-    db.sql("UPDATE store SET version = 4").await;
-    assert_eq!(db.open().check().await, Err(Error::Newer { what: "database", found: 4, supported: 3 }));
+    db.sql("UPDATE store SET version = 5").await;
+    assert_eq!(db.open().check().await, Err(Error::Newer { what: "database", found: 5, supported: 4 }));
 }
 
 async fn nothing_private_is_readable_at_rest(db: Db) {

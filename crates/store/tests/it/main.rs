@@ -35,6 +35,7 @@ mod distance;
 mod failures;
 mod journal;
 mod outages;
+mod parts;
 mod processes;
 mod relay;
 mod samples;

@@ -9,6 +9,10 @@ pub(crate) fn context() -> ContextKey {
     ContextKey::new("ada", "chat")
 }
 
+pub(crate) fn handle(id: &str) -> Handle {
+    Handle { id: id.into(), text: "text".into(), tainted: true, page_bytes: 9, ..Handle::default() }
+}
+
 pub(crate) fn credential() -> CredentialKey {
     CredentialKey { principal: "ada".into(), server: "forge".into(), terms: "these".into() }
 }
