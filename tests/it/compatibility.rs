@@ -15,7 +15,7 @@ use crate::support::{Home, Mcp, Running, fixture, text};
 
 pub(crate) const SAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/samples");
 /// The sample from whose config a new one starts.
-const LATEST: &str = "0.3";
+const LATEST: &str = "0.4";
 const TYPED: [&str; 4] =
     ["config/hostward.toml", "config/shared.toml", "config/policy.cedar", "config/server/script.json"];
 const GENERATED: [&str; 4] =

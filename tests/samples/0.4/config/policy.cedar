@@ -1,0 +1,2 @@
+@id("local")
+permit (principal == Principal::"local", action, resource);
