@@ -116,7 +116,8 @@ impl Store {
         }
         let (id, mut count) = (random(), 0);
         for part in text.as_bytes().chunks(PART) {
-            let _turn = self.turn(PART).await;
+            // A part waits for no sync, so it gains nothing by sharing a transaction with other texts.
+            let _turn = self.turn(MAX_QUEUED).await;
             let (ring, part) = (ring.clone(), part.to_vec());
             self.write_under(Access::Write, vec![Lock::principal(&ring.owner.principal)], move |tx| {
                 ring.add_part(tx, digest(id, count), &part, ttl.map_or(Time::NEVER, |ttl| tx.now + ttl))
