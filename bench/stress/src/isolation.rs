@@ -21,7 +21,7 @@ const BETWEEN_CALLS: Duration = Duration::from_millis(5);
 
 /// `bytes` is the size of the largest message. The other sizes follow it.
 pub(crate) async fn run(programs: &Programs, bytes: usize) -> Result<bool> {
-    println!("| Beside | Small calls | The slowest | Cost |\n|---|---|---|---|");
+    println!("| Beside | Small calls | The slowest read | The slowest write | Cost |\n|---|---|---|---|---|");
     let mut held = true;
     for (config, cases) in setups(programs, bytes) {
         let site = Site::new(programs, &(config + &server(programs, "good", "")))?;
@@ -29,20 +29,19 @@ pub(crate) async fn run(programs: &Programs, bytes: usize) -> Result<bool> {
             let Gateway { client, process, .. } = &site.serve().await?;
             client.echo("good__echo", 0).await?;
             let (address, stop) = (client.address(), Arc::new(AtomicBool::new(false)));
-            let stopped = stop.clone();
-            // On a thread of its own, so that making and reading the costly input is not timed.
-            let probing =
-                std::thread::spawn(move || probe(address, &stopped).map_err(|error| error.to_string()));
+            // On threads of their own, so that making and reading the costly input is not timed.
+            let probes = ["good__echo", "good__write"].map(|tool| {
+                let stop = stop.clone();
+                std::thread::spawn(move || probe(address, tool, &stop).map_err(|error| error.to_string()))
+            });
             let cost = Cost::of(*process, input.send(client, &site)).await;
             stop.store(true, Ordering::Relaxed);
-            let (calls, slowest) = probing.join().map_err(|_| "the small calls panicked")??;
+            let [reads, writes] = probes.map(|it| it.join().map_err(|_| "the small calls panicked"));
+            let ((reads, read), (writes, write)) = (reads??, writes??);
             let cost = cost.map_err(|error| format!("{title}: {error}"))?;
-            println!(
-                "| {title} | {calls} | {} ms{} | {cost} |",
-                slowest.as_millis(),
-                mark(slowest <= TARGET)
-            );
-            held &= slowest <= TARGET;
+            let shown = |slowest: Duration| format!("{} ms{}", slowest.as_millis(), mark(slowest <= TARGET));
+            println!("| {title} | {} | {} | {} | {cost} |", reads + writes, shown(read), shown(write));
+            held &= read.max(write) <= TARGET;
         }
     }
     Ok(held)
@@ -73,6 +72,7 @@ fn setups(programs: &Programs, bytes: usize) -> [(String, Vec<(&'static str, Inp
         ("10,000 handles to store", Call("s__handles", few, "hostward-handle")),
         ("20 MB of arguments, echoed", Arguments("s__echo", "text", "word ", bytes)),
         ("The same, for a write", Arguments("s__write", "text", "word ", bytes)),
+        ("The same, held for approval", Arguments("s__post", "text", "word ", bytes)),
         ("4 MB of arguments that are two million numbers", Arguments("s__echo", "list", "1,", bytes / 5)),
         (
             "2 MB of links, judged and held",
@@ -162,11 +162,11 @@ impl Input {
 
 /// How many small calls were made, and the longest that one took.
 #[tokio::main(flavor = "current_thread")]
-async fn probe(address: SocketAddr, stop: &AtomicBool) -> Result<(u64, Duration)> {
+async fn probe(address: SocketAddr, tool: &str, stop: &AtomicBool) -> Result<(u64, Duration)> {
     let (client, mut slowest) = (Client::new(address), Duration::ZERO);
     while client.echoes() == 0 || !stop.load(Ordering::Relaxed) {
         let sent = Instant::now();
-        client.echo("good__echo", 0).await?;
+        client.echo(tool, 0).await?;
         slowest = slowest.max(sent.elapsed());
         sleep(BETWEEN_CALLS).await;
     }
