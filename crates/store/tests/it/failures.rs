@@ -98,7 +98,7 @@ async fn a_postgres_database_that_was_emptied_is_refused() {
 
 async fn a_journal_that_was_restored_in_place_takes_no_write(db: Db) {
     let store = db.open();
-    let Ok(Begin::Started(started)) = store.begin(write(&store, "7")).await else { panic!() };
+    let started = started(&store, write(&store, "7")).await;
     started.finish(Outcome::Unknown, None).await.unwrap();
     db.sql("DELETE FROM operations").await;
     assert_eq!(store.begin(write(&store, "7")).await.unwrap_err(), Error::Behind);
