@@ -10,6 +10,8 @@ const RELEASE_EVERY: Duration = Duration::from_secs(1);
 pub(crate) fn begin() {
     crate::terminal::backlog::start();
     allocator::keep_no_large_blocks();
+    // Once a lasting buffer is placed in what loading used, all of that stays.
+    allocator::release_freed();
     tokio::spawn(async {
         loop {
             tokio::time::sleep(RELEASE_EVERY).await;

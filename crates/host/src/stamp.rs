@@ -1,8 +1,9 @@
 //! Telling whether a file has changed, mostly without reading it.
 
-use std::fs::{self, Metadata};
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-use std::path::PathBuf;
+use std::fs::{self, File, Metadata};
+use std::hash::{DefaultHasher, Hasher};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 /// Longer than the tick of any file system's clock. Until then, a second change can leave every time as it was.
@@ -46,8 +47,7 @@ impl Stamp {
             |(_, _, changed)| std::time::UNIX_EPOCH.elapsed().is_ok_and(|now| now > changed + SETTLING);
         let is_settled =
             !file.is_some_and(|file| file.is_file()) || status.and_then(|it| it.identity).is_some_and(is_old);
-        let content = (!is_settled || status == self.status).then(|| fs::read(&self.path).ok()).flatten();
-        let hash = content.map(|content| BuildHasherDefault::<DefaultHasher>::default().hash_one(content));
+        let hash = (!is_settled || status == self.status).then(|| hash(&self.path).ok()).flatten();
         Self { path: self.path.clone(), status, hash, is_settled }
     }
 
@@ -62,6 +62,15 @@ impl PartialEq for Stamp {
         // One without a hash was taken when the file had settled, and its status says it all.
         self.status == other.status && self.hash.zip(other.hash).is_none_or(|(one, other)| one == other)
     }
+}
+
+/// A lock file can have megabytes, which an idle gateway should not hold.
+fn hash(path: &Path) -> io::Result<u64> {
+    let (mut file, mut hasher, mut buffer) = (File::open(path)?, DefaultHasher::new(), [0; 8192]);
+    while let length @ 1.. = file.read(&mut buffer)? {
+        hasher.write(&buffer[..length]);
+    }
+    Ok(hasher.finish())
 }
 
 #[cfg(unix)]
