@@ -87,8 +87,8 @@ struct Worker<'a> {
 }
 
 impl Worker<'_> {
-    /// Where a sync is what costs: one transaction for all the writes, and then the reads. A job that fails is undone
-    /// alone.
+    /// Where a sync is what costs: one transaction for all the writes, and then one for the reads. A job that fails is
+    /// undone alone.
     fn run_grouped(&mut self, jobs: Jobs) {
         let (mut writes, reads) = writes_and_reads(jobs);
         if let Some(access) = writes.iter().map(|job| job.needs().access).max() {
@@ -109,7 +109,19 @@ impl Worker<'_> {
             });
             writes.into_iter().for_each(|job| job.answer(committed.clone()));
         }
-        reads.into_iter().for_each(|read| self.run_alone(read));
+        if reads.is_empty() {
+            return;
+        }
+        let mut reads = reads.into_iter();
+        let begun = self.transaction(Access::Read, &[], |tx| {
+            for mut read in reads.by_ref() {
+                tx.catch_up();
+                let done = read.run(tx).map(|()| read.collect(tx));
+                read.answer(done);
+            }
+            Ok(())
+        });
+        reads.for_each(|read| read.answer(begun.clone()));
     }
 
     /// Where a round trip is what costs: neighbours that need only one share it.

@@ -30,6 +30,8 @@ impl Sqlite {
             DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE,
             options.is_brief && log < MAX_LOG_LEFT,
         )?;
+        // Otherwise a statement with a parameter in `LIKE` or `LIMIT` is compiled again each time that it runs.
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         connection.busy_timeout(options.busy_timeout)?;
         connection.set_prepared_statement_cache_capacity(128);
         enable_shrinking(&connection)?;
