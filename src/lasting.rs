@@ -10,7 +10,7 @@ const RELEASE_EVERY: Duration = Duration::from_secs(1);
 pub(crate) fn begin() {
     crate::terminal::backlog::start();
     allocator::keep_no_large_blocks();
-    // Once a lasting buffer is placed in what loading used, all of that stays.
+    // Now, because freed memory can no longer be given back once a lasting buffer has been allocated in it.
     allocator::release_freed();
     tokio::spawn(async {
         loop {

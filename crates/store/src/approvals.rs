@@ -3,6 +3,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::ids::short_id;
+use crate::parts::Parts;
 use crate::sql::{Access, Later, Lock, ToParam, Tx};
 use crate::words::words;
 use crate::{ContextKey, Digest, Error, Reader, Remember, Result, Store, Time, operations, questions};
@@ -195,39 +196,20 @@ impl Reader {
 impl Store {
     /// Holds a call. If the same binding is already pending or approved, that approval is returned instead.
     pub async fn hold(&self, hold: Hold) -> Result<Approval> {
-        let (binding, mut long) = (hold.binding, None);
-        if questions::is_long(&hold.question) {
-            if let Some(open) = self.read_at_once(move |tx| open_for(tx, binding)).await? {
-                return Ok(open);
-            }
-            long = Some(self.put_long_question(&hold).await?);
+        if !questions::is_long(&hold.question) {
+            return self.write(move |tx| insert(tx, &hold, None)).await.map(|(approval, _)| approval);
         }
-        self.write(move |tx| {
-            if let Some(open) = open_for(tx, binding)?.get(tx)? {
-                return Ok(open);
-            }
-            let (now, limit, key) = (tx.now, tx.options.max_held_approvals, &hold.context);
-            let held =
-                "SELECT COUNT(*) FROM approvals WHERE principal = ?1 AND state = 'pending' AND expires > ?2";
-            if tx.count(held, &[&key.principal, &now])? >= limit {
-                return Err(Error::Limit { name: "max_held_approvals", limit });
-            }
-            let id = short_id();
-            let sealed = questions::seal(tx, &id, &hold, long.as_ref())?;
-            let Question { server, tool, basis, .. } = &hold.question;
-            let write = hold.write.map(|it| operations::same_write(tx.keys, &key.principal, server, tool, it));
-            tx.send(
-                "INSERT INTO approvals (id, principal, context, binding, state, created, expires, sealed, same_write, doubt)
-                 VALUES (?1, ?2, ?3, ?4, 'pending', ?5, ?6, ?7, ?8, ?9)",
-                &[&id, &key.principal, &key.id, &hold.binding, &now, &(now + hold.ttl), &sealed, &write, &basis.doubt.as_deref()],
-            )?;
-            if basis.doubt.is_some() {
-                lock_write(tx, write)?;
-                withdraw_settled(tx, None)?;
-            }
-            find(tx, &id)
-        })
-        .await
+        let (binding, principal) = (hold.binding, hold.context.principal.clone());
+        if let Some(open) = self.read_at_once(move |tx| open_for(tx, binding)).await? {
+            return Ok(open);
+        }
+        let parts = self.put_long_question(&hold).await?;
+        let held = self.write(move |tx| insert(tx, &hold, Some(parts))).await;
+        // After any other error, the row may have been committed.
+        if matches!(held, Ok((_, false)) | Err(Error::Limit { .. })) {
+            self.remove_long_question(principal, parts).await?;
+        }
+        held.map(|(approval, _)| approval)
     }
 
     /// The pending or approved approval for a binding, else its latest denial, while unexpired.
@@ -288,6 +270,32 @@ impl Store {
     pub async fn spend(&self, consent: Consent) -> Result<bool> {
         self.write_at_once(Access::Durable, Vec::new(), move |tx| spend(tx, &consent)).await
     }
+}
+
+/// The call's approval, and whether it is new.
+fn insert(tx: &mut Tx<'_>, hold: &Hold, parts: Option<Parts>) -> Result<(Approval, bool)> {
+    if let Some(open) = open_for(tx, hold.binding)?.get(tx)? {
+        return Ok((open, false));
+    }
+    let (now, limit, key) = (tx.now, tx.options.max_held_approvals, &hold.context);
+    let held = "SELECT COUNT(*) FROM approvals WHERE principal = ?1 AND state = 'pending' AND expires > ?2";
+    if tx.count(held, &[&key.principal, &now])? >= limit {
+        return Err(Error::Limit { name: "max_held_approvals", limit });
+    }
+    let id = short_id();
+    let sealed = questions::seal(tx, &id, hold, parts)?;
+    let Question { server, tool, basis, .. } = &hold.question;
+    let write = hold.write.map(|it| operations::same_write(tx.keys, &key.principal, server, tool, it));
+    tx.send(
+        "INSERT INTO approvals (id, principal, context, binding, state, created, expires, sealed, same_write, doubt)
+         VALUES (?1, ?2, ?3, ?4, 'pending', ?5, ?6, ?7, ?8, ?9)",
+        &[&id, &key.principal, &key.id, &hold.binding, &now, &(now + hold.ttl), &sealed, &write, &basis.doubt.as_deref()],
+    )?;
+    if basis.doubt.is_some() {
+        lock_write(tx, write)?;
+        withdraw_settled(tx, None)?;
+    }
+    Ok((find(tx, &id)?, true))
 }
 
 pub(crate) fn pending(tx: &mut Tx<'_>) -> Result<Later<Vec<Approval>>> {

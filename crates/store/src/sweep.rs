@@ -71,7 +71,8 @@ fn remove_oldest_payloads(tx: &mut Tx<'_>) -> Result<u64> {
     let writes = excess(
         "id",
         "created",
-        "COALESCE(LENGTH(sealed_arguments), 0) + COALESCE(LENGTH(sealed_result), 0)",
+        "COALESCE(LENGTH(sealed_arguments), 0) + COALESCE(LENGTH(sealed_result), 0)
+         + (SELECT COALESCE(SUM(LENGTH(sealed)), 0) FROM parts WHERE owner = id AND kind <> 'question')",
         "operations WHERE LENGTH(sealed_arguments) > 0 OR LENGTH(sealed_result) > 0",
     );
     let sql = format!(
@@ -79,8 +80,7 @@ fn remove_oldest_payloads(tx: &mut Tx<'_>) -> Result<u64> {
          WHERE undelivered = 0 AND NOT {} AND {writes}",
         operations::UNSETTLED
     );
-    let left = max.saturating_sub(operations::bytes_in_parts(tx)?);
-    tx.send(&sql, &[&left])?;
+    tx.send(&sql, &[&max])?;
     let records = excess("seq", "seq", "LENGTH(sealed)", "audit_payloads");
     tx.execute(&format!("DELETE FROM audit_payloads WHERE {records}"), &[&max])
 }

@@ -10,6 +10,7 @@ use std::time::Duration;
 
 pub use editors::{Announcement, Found, Mentions, Occasion};
 pub use facts::Bookmark;
+pub(crate) use handles::Ring;
 pub use types::{Context, ContextKey, ContextSummary, Handle, Learned, Observation};
 
 use self::facts::{BATCHES, Held, Mark, Room};

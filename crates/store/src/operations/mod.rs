@@ -5,7 +5,6 @@ mod rows;
 mod started;
 mod types;
 
-pub(crate) use payloads::bytes_in_parts;
 pub(crate) use rows::{UNSETTLED, extend, get, same_write, sweep};
 pub use started::Started;
 pub use types::{Begin, Operation, OperationState, Outcome, Prior, Reply, Write};
@@ -16,7 +15,7 @@ use self::payloads::Stored;
 use self::rows::{Claim, WHAT, When};
 use self::started::Lease;
 use crate::ids::{short_id, uuid};
-use crate::parts::Text;
+use crate::parts::{Owner, Text};
 use crate::presence::Seen;
 use crate::sql::{Access, Later, Lock, Tx};
 use crate::store::POLL;
@@ -68,13 +67,31 @@ impl Store {
 
     /// Journals a write and spends its approval, in one durable transaction.
     pub async fn begin(&self, mut write: Write) -> Result<Begin> {
+        let (arguments, long) = write.arguments.take().map(Text::of).unzip();
         let same = rows::key_of(self.keys(), &write);
-        let arguments = self.put_payload(write.arguments.take(), self.shared().options.payload_ttl).await?;
-        let turn = self.turn(arguments.as_ref().map_or(0, Text::row_bytes)).await;
         let mut lease = Lease::new(self, short_id(), same, OperationState::NotSent);
-        let (entry, locks) = (Arc::new((write, arguments)), vec![Lock::write(same)]);
-        let (write, _) = &*entry;
-        let seen = self.shared().seen.lock().clone();
+        let journalled = self.journal(Arc::new((write, arguments)), &lease).await?;
+        if !matches!(journalled, Journalled::Yes { .. }) {
+            lease.if_dropped = None;
+        }
+        Ok(match journalled {
+            Journalled::Yes { idempotency_key } => {
+                if let Some(long) = long.flatten() {
+                    let owner = Owner::Arguments(lease.claim.id.clone());
+                    self.put_parts(&owner, long, Some(self.shared().options.payload_ttl)).await?;
+                }
+                Begin::Started(Started::new(lease, idempotency_key, 0))
+            }
+            Journalled::Undelivered(stored) => Begin::Undelivered(self.with_result(*stored).await?),
+            Journalled::No(answer) => *answer,
+        })
+    }
+
+    /// `entry` is a write, and its arguments as its row is to hold them.
+    async fn journal(&self, entry: Arc<(Write, Option<Text>)>, lease: &Lease) -> Result<Journalled> {
+        let (write, arguments) = &*entry;
+        let _turn = self.turn(arguments.as_ref().map_or(0, Text::row_bytes)).await;
+        let (seen, locks) = (self.shared().seen.lock().clone(), vec![Lock::write(lease.claim.same_write)]);
         // Nearly every write has no approval and no earlier attempt, and the database can tell that by itself.
         if write.consent.is_none() {
             let (key, asked) = (write.idempotent.then(uuid), self.now());
@@ -83,21 +100,11 @@ impl Store {
             let insert = move |tx: &mut Tx<'_>| rows::insert(tx, &entry, &claim, new_key.as_deref(), &when);
             if self.write_at_once(Access::Durable, locks.clone(), insert).await? {
                 lease.make_up_for_wait(asked).await?;
-                return Ok(Begin::Started(Started::new(lease, key, 0)));
+                return Ok(Journalled::Yes { idempotency_key: key });
             }
         }
         let claim = lease.claim.clone();
-        let journalled =
-            self.write_under(Access::Durable, locks, move |tx| begin(tx, &entry, &claim, &seen)).await?;
-        drop(turn);
-        if !matches!(journalled, Journalled::Yes { .. }) {
-            lease.if_dropped = None;
-        }
-        Ok(match journalled {
-            Journalled::Yes { idempotency_key } => Begin::Started(Started::new(lease, idempotency_key, 0)),
-            Journalled::Undelivered(stored) => Begin::Undelivered(self.with_result(*stored).await?),
-            Journalled::No(answer) => *answer,
-        })
+        self.write_under(Access::Durable, locks, move |tx| begin(tx, &entry, &claim, &seen)).await
     }
 
     /// Takes up a principal's suspended operation at the round that [`Started::suspend`] returned. `None` if

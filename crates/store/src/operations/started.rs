@@ -4,7 +4,7 @@ use super::rows::{self, Claim};
 use super::{OperationState, Outcome};
 use crate::ids::short_id;
 use crate::job::Answer;
-use crate::parts::Text;
+use crate::parts::{Owner, Text};
 use crate::queue::Held;
 use crate::sql::{Access, Later, Lock, Tx};
 use crate::{Digest, Error, Result, Store, Time};
@@ -64,7 +64,10 @@ impl Started {
 
     async fn leave(mut self, state: OperationState, result: Option<String>, ttl: Duration) -> Result<bool> {
         let store = self.lease.store.clone();
-        let result = store.put_payload(result, ttl).await?;
+        let result = match result {
+            Some(text) => Some(store.put_text(&Owner::Result(self.id().to_owned()), text, Some(ttl)).await?),
+            None => None,
+        };
         let _turn = store.turn(result.as_ref().map_or(0, Text::row_bytes)).await;
         let left = self.lease.leave(Access::Durable, state, result, ttl).await?;
         self.lease.if_dropped = None;

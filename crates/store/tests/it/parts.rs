@@ -16,6 +16,10 @@ on_both!(
     many_handles_are_refused_together,
     long_payloads_are_whole_until_they_expire,
     a_long_question_is_whole_and_counts_against_the_limit,
+    a_refused_question_takes_no_room,
+    a_refused_handle_removes_no_other,
+    a_long_handle_is_stored_in_a_context_that_had_expired,
+    only_settled_writes_lose_long_payloads_early,
     a_write_is_journalled_between_the_parts_of_a_text,
 );
 
@@ -106,17 +110,60 @@ async fn a_long_question_is_whole_and_counts_against_the_limit(db: Db) {
     store.sweep(None).await.unwrap();
     assert!(db.open().pending_approvals().await.unwrap() == [held]);
 
-    db.sql("DELETE FROM payload_parts WHERE filled < 300000").await;
+    db.sql("DELETE FROM parts WHERE LENGTH(sealed) > 262144").await;
     assert!(matches!(store.pending_approvals().await, Err(Error::Damaged(_))));
+}
+
+async fn a_refused_question_takes_no_room(db: Db) {
+    let store = db.open_with(|it| (it.max_held_approvals, it.max_stored) = (1, 2 * MIB as u64));
+    let (first, mut second) = (store.hold(hold(&store, "1")).await.unwrap(), hold(&store, "2"));
+    second.question.arguments = long(MIB);
+    assert!(matches!(store.hold(second.clone()).await, Err(Error::Limit { name: "max_held_approvals", .. })));
+    store.withdraw(&first.id).await.unwrap();
+    store.hold(second).await.unwrap();
+}
+
+async fn a_refused_handle_removes_no_other(db: Db) {
+    let store = db.open_with(|it| (it.max_handles, it.max_stored) = (1, MIB as u64));
+    learn(&store, &[handle("a")]).await.unwrap();
+    assert!(learn(&store, &[Handle { text: long(2 * MIB), ..handle("b") }]).await.is_err());
+    assert!(is_whole(&store, &handle("a")).await && db.contents().len() < 2 * MIB);
+}
+
+async fn a_long_handle_is_stored_in_a_context_that_had_expired(db: Db) {
+    db.open().open_context(&context(), true).await.unwrap();
+    let (later, handles) = (db.open_after(400 * DAY), [Handle { text: long(MIB), ..handle("a") }]);
+    learn(&later, &handles).await.unwrap();
+    assert!(is_whole(&later, &handles[0]).await);
+}
+
+async fn only_settled_writes_lose_long_payloads_early(db: Db) {
+    let (store, text) = (db.open_with(|options| options.max_stored = MIB as u64), Some(long(MIB)));
+    let mut ids = Vec::new();
+    for name in ["undelivered", "delivered"] {
+        let running = started(&store, Write { arguments: text.clone(), ..write(&store, name) }).await;
+        ids.push(running.id().to_owned());
+        running.finish(Outcome::Done, text.clone()).await.unwrap();
+    }
+    store.delivered(&ids[1]);
+    assert_eq!(store.sweep(None).await.unwrap().others, 8);
+    assert!(store.join(&ids[0]).await.unwrap().result == text);
+    assert!(store.operation(&ids[1]).await.unwrap().arguments.is_none());
+
+    db.open_after(2 * DAY).sweep(Some(DAY)).await.unwrap();
+    drop(store);
+    assert!(db.contents().len() < MIB);
 }
 
 /// A job goes to the database when its caller is polled, so this counts turns and no time.
 async fn a_write_is_journalled_between_the_parts_of_a_text(db: Db) {
     let (store, handles) = (db.open(), [Handle { text: long(MIB), ..handle("a") }]);
     let mut storing = pin!(learn(&store, &handles));
-    assert!(storing.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending());
-    started(&store, write(&store, "7")).await.finish(Outcome::Done, None).await.unwrap();
-    assert!(store.handle(&context(), "a").await.unwrap().is_none());
+    for name in ["1", "2"] {
+        assert!(storing.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending());
+        started(&store, write(&store, name)).await.finish(Outcome::Done, None).await.unwrap();
+        assert!(store.handle(&context(), "a").await.unwrap().is_none());
+    }
     storing.await.unwrap();
     assert!(is_whole(&store, &handles[0]).await);
 }
