@@ -23,6 +23,8 @@ use crate::{Digest, Error, Grant, Reader, Result, Store, Time, grants};
 const TOUCH_EVERY: Duration = Duration::from_secs(60);
 /// A sweep takes no context's lock, so it leaves alone one that a replica whose clock is behind could still renew.
 const SWEPT_AFTER: Duration = Duration::from_secs(60);
+/// The most facts in one transaction. They take about 10 ms, for which other calls wait.
+const FACTS_AT_ONCE: usize = 1000;
 
 impl Reader {
     /// Up to `limit` contexts, most recently used first.
@@ -91,8 +93,8 @@ impl Store {
         reopened.await?.ok_or(Error::Damaged("context"))
     }
 
-    /// Stores what a call taught a context, durably. Await this before releasing the text. After a failure nothing is
-    /// stored, except perhaps handles whose ids nobody was given.
+    /// Stores what a call taught a context, durably. Await this before releasing the text. If there is much, it takes
+    /// several transactions, and a failure can leave some of it stored.
     pub async fn learn(&self, key: &ContextKey, mut learned: Learned) -> Result<()> {
         // Most results only taint what is tainted already, which needs no sync.
         if !learned.has_items() {
@@ -106,13 +108,22 @@ impl Store {
                 return Ok(());
             }
         }
-        let mut batches = self.batch_handles(key, std::mem::take(&mut learned.handles), learned.ttl).await?;
+        let ttl = learned.ttl;
+        let mut batches = self.batch_handles(key, std::mem::take(&mut learned.handles), ttl).await?;
         let last = batches.pop().unwrap_or_default();
         for batch in batches {
-            self.learn_with(Access::Write, key, Learned { ttl: learned.ttl, ..Learned::default() }, batch)
-                .await?;
+            self.learn_with(Access::Write, key, Learned { ttl, ..Learned::default() }, batch).await?;
         }
-        self.learn_with(Access::Durable, key, learned, last).await
+        let more = learned.facts.split_off(learned.facts.len().min(FACTS_AT_ONCE));
+        let mut room = self.learn_with(Access::Durable, key, learned, last).await?;
+        for facts in more.chunks(FACTS_AT_ONCE) {
+            if room == Room::Overflowed {
+                break;
+            }
+            let learned = Learned { facts: facts.to_vec(), ttl, ..Learned::default() };
+            room = self.learn_with(Access::Durable, key, learned, Batch::default()).await?;
+        }
+        Ok(())
     }
 
     async fn learn_with(
@@ -121,7 +132,7 @@ impl Store {
         key: &ContextKey,
         learned: Learned,
         handles: Batch,
-    ) -> Result<()> {
+    ) -> Result<Room> {
         let (key, mut locks) = (key.clone(), locks(key));
         if handles.bytes > 0 {
             locks.push(Lock::principal(&key.principal));
@@ -162,7 +173,7 @@ pub(crate) fn locks(key: &ContextKey) -> Vec<Lock> {
 }
 
 /// Two round trips: one for all that it must know, and one for all that it stores.
-fn learn(tx: &mut Tx<'_>, key: &ContextKey, learned: Learned, handles: &Batch) -> Result<()> {
+fn learn(tx: &mut Tx<'_>, key: &ContextKey, learned: Learned, handles: &Batch) -> Result<Room> {
     let take_stock = |tx: &mut Tx<'_>| -> Result<_> {
         let held =
             if learned.facts.is_empty() { Later::ready(Held::default()) } else { facts::held(tx, key)? };
@@ -180,11 +191,12 @@ fn learn(tx: &mut Tx<'_>, key: &ContextKey, learned: Learned, handles: &Batch) -
         editors::index_secret(tx, key, &server)?;
         facts::add_mark(tx, key, &Mark::Secret(server), expires)?;
     }
-    if facts::add(tx, key, learned.facts, held, expires)? == Room::Overflowed {
+    let room = facts::add(tx, key, learned.facts, held, expires)?;
+    if room == Room::Overflowed {
         upsert(tx, key, false, true)?;
     }
     OBSERVATIONS.put_all(tx, key, learned.observations.iter().map(|it| (it.key.0, &it.value)), expires)?;
-    handles.add(tx, key, &stock, expires)
+    handles.add(tx, key, &stock, expires).map(|()| room)
 }
 
 /// Whether a live context is tainted, and when it was last used.

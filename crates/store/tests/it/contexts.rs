@@ -8,6 +8,7 @@ on_both!(
     handles_belong_to_their_context_and_expire,
     an_editors_marks_are_shared_while_its_conversation_is_live,
     limits_fail_closed,
+    many_facts_are_kept_up_to_the_limit,
     a_reader_gets_every_mark_and_only_the_facts_that_it_lacks,
     facts_and_handles_are_bounded_in_bytes,
     the_oldest_trimmed_results_make_room,
@@ -76,6 +77,17 @@ async fn limits_fail_closed(db: Db) {
         .await
         .unwrap();
     assert!(store.open_context(&context(), true).await.unwrap().tainted);
+}
+
+async fn many_facts_are_kept_up_to_the_limit(db: Db) {
+    let store = db.open_with(|options| options.max_facts = 2500);
+    store.open_context(&context(), true).await.unwrap();
+    for (count, kept, tainted) in [(2500, 2500, false), (4000, 2500, true)] {
+        let facts = (0..count).map(|number| number.to_string()).collect();
+        store.learn(&context(), Learned { facts, ..Learned::default() }).await.unwrap();
+        let found = store.open_context(&context(), false).await.unwrap();
+        assert_eq!((found.facts.len(), found.tainted), (kept, tainted));
+    }
 }
 
 async fn the_oldest_trimmed_results_make_room(db: Db) {
