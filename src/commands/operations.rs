@@ -1,6 +1,8 @@
 //! `hostward operations`: the write journal.
 
 use hostward_store::{Operation, OperationState};
+use hostward_wire::json;
+use serde_json::Value;
 
 use crate::failure::Result;
 use crate::globals::{Format, Globals};
@@ -81,10 +83,23 @@ fn table(operations: Vec<Operation>) -> Table<7> {
             operation.context.principal.into(),
             operation.server.into(),
             operation.tool.into(),
-            operation.arguments.unwrap_or_default().into(),
+            brief(operation.arguments.unwrap_or_default()).into(),
         ]);
     }
     table
+}
+
+/// A long argument is given by its size, so that the short ones, which tell the writes apart, can be seen.
+fn brief(arguments: String) -> String {
+    const LONG: usize = 1000;
+    let Ok(Value::Object(mut members)) = json::parse(&arguments) else { return arguments };
+    for value in members.values_mut() {
+        let bytes = value.to_string().len();
+        if bytes > LONG {
+            *value = format!("({}, shown by --json)", units::bytes(bytes as u64)).into();
+        }
+    }
+    Value::Object(members).to_string()
 }
 
 fn state(state: OperationState) -> Text {

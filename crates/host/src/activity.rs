@@ -189,6 +189,9 @@ fn note(record: &Record) -> Option<String> {
     Some(match (record.approval.as_deref(), record.status) {
         _ if record.is_a_decision() => format!("By {} via {}.", person(&record.principal), record.caller),
         (_, Status::Denied | Status::Unknown | Status::Unverified) => format!("It {}.", outcome(record)),
+        _ if record.not_repeated => {
+            "It was not sent again, and got the outcome of an identical call.".to_owned()
+        }
         _ if record.observed_only => {
             format!("Unasked in observe mode; the rule `{}` would have asked.", record.rule)
         }

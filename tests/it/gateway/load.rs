@@ -167,6 +167,7 @@ fn the_oldest_payloads_make_room_and_a_held_call_is_refused() {
         let listed = home.run(&["operations", "list", "--all", "--json"]).ok().stdout;
         (listed.contains("zzzz") && !listed.contains("yyyy")).then_some(())
     });
+    home.run(&["operations", "list", "--all"]).ok().says(r#"{"text":"(60.0 kB, shown by --json)"}"#);
 }
 
 #[test]

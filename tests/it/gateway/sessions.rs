@@ -106,4 +106,6 @@ fn a_write_whose_reply_found_nobody_is_collected_and_one_that_arrived_is_not() {
         assert_eq!(calls(), before + 2);
         std::fs::remove_file(go).unwrap();
     }
+    let marked = || home.run(&["activity"]).ok().stdout.matches("It was not sent again").count();
+    eventually("the two retries", || (marked() == 2).then_some(()));
 }

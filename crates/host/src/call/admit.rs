@@ -28,6 +28,7 @@ pub(super) async fn admit(
     entry: &mut AuditEntry,
 ) -> Flow<Step> {
     let Ending { reply, operation, unverified, earlier } = ending;
+    entry.record.not_repeated = earlier;
     call.weigh(reply.bytes()).await;
     let (mut content, original, result) = match &reply {
         ServerReply::Result(result) => {

@@ -66,6 +66,9 @@ pub struct Record {
     /// The write's id in the journal.
     #[serde(skip_serializing_if = "is_default")]
     pub operation: Option<String>,
+    /// It got the outcome of an identical write, and was not sent itself.
+    #[serde(skip_serializing_if = "is_default")]
+    pub not_repeated: bool,
     /// For a read that the host made itself, the call that it was made for.
     #[serde(skip_serializing_if = "is_default")]
     pub parent: Option<String>,
